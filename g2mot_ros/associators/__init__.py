@@ -1,0 +1,1 @@
+"""Associators: which detection continues which track."""

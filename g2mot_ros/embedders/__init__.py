@@ -1,0 +1,1 @@
+"""Embedders: what a box looks like, as a vector."""

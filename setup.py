@@ -1,0 +1,62 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "g2mot_ros"
+LINUX_X86 = "sys_platform == 'linux' and platform_machine == 'x86_64'"
+ELSEWHERE = "sys_platform != 'linux' or platform_machine != 'x86_64'"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Multi-object tracking for ROS 2: any kind of object, at any frame rate, untuned",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "presets/*.yaml", "embedders/weights/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    install_requires=[
+        "av>=12",
+        "lap>=0.5.12",
+        "numba>=0.60",
+        "numpy>=1.26",
+        f"onnxruntime-gpu>=1.19; {LINUX_X86}",
+        "opencv-python-headless>=4.5",
+        "pydantic>=2.6",
+        "PyYAML>=5.4",
+        "rich>=13",
+        "rosbags>=0.11",
+        "rosbags-image>=0.10",
+        "scipy>=1.11",
+        "typer>=0.12",
+    ],
+    extras_require={
+        "cpu": [f"onnxruntime>=1.19; {ELSEWHERE}"],
+        "test": ["hypothesis", "pytest"],
+    },
+    entry_points={
+        "console_scripts": [
+            "g2mot = g2mot_ros.cli.main:main",
+            "tracker_node = g2mot_ros.node.main:main",
+        ],
+        "g2mot.motion_models": [
+            "kalman = g2mot_ros.motion.kalman:Kalman",
+            "kalman_pp = g2mot_ros.motion.kalman_pp:KalmanPlusPlus",
+        ],
+        "g2mot.associators": [
+            "byte = g2mot_ros.associators.byte:Byte",
+            "gallery = g2mot_ros.associators.gallery:Gallery",
+            "iou = g2mot_ros.associators.iou:Iou",
+            "kam = g2mot_ros.associators.kam:Kam",
+            "observation = g2mot_ros.associators.observation:ObservationCentric",
+        ],
+        "g2mot.embedders": [
+            "histogram = g2mot_ros.embedders.histogram:Histogram",
+        ],
+    },
+)
