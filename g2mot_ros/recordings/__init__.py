@@ -1,0 +1,1 @@
+"""Recordings on disk: MOTChallenge sequences, videos and image folders."""

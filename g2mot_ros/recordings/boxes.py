@@ -1,0 +1,175 @@
+"""MOTChallenge text: detections, ground truth and tracks, which share their first seven columns."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Ints
+from g2mot_ros.recordings.table import Table
+
+MAX_FRAME = 1_000_000
+
+DETECTIONS = ("frame", "id", "x", "y", "w", "h", "score")
+TRUTH = (*DETECTIONS, "class", "visibility")  # a score of 0 marks a box that is not counted
+
+_SPELLINGS = {
+    "frame": r"frame(id|idx|index|no|nr|num|number)?",
+    "id": r"(track|tracker|object|obj|target)?id|identity",
+    "x": r"x|x1|xmin|left|tlx",
+    "y": r"y|y1|ymin|top|tly",
+    "w": r"w|width",
+    "h": r"h|height",
+    "right": r"x2|xmax|right",
+    "bottom": r"y2|ymax|bottom",
+    "centre_x": r"cx|xc|xcent(er|re)|cent(er|re)x",
+    "centre_y": r"cy|yc|ycent(er|re)|cent(er|re)y",
+    "score": r"(det)?(score|conf|confidence)(score)?|prob|probability|counted",
+    "class": r"(class|cls|category)(id)?",
+    "visibility": r"vis|visibility",
+}
+_BOX_FORMS = (("x", "y", "w", "h"), ("x", "y", "right", "bottom"), ("centre_x", "centre_y", "w", "h"))
+_NAME_THEM = "name the columns in a header line, such as frame,id,x,y,w,h,score or frame,x1,y1,x2,y2,score"
+
+
+@dataclass(frozen=True)
+class BoxRows:
+    """A file's rows in order of frame, and within a frame in the file's order."""
+
+    frames: Ints  # from 1
+    boxes: Floats  # corners; bad boxes are left for the tracker to drop and count
+    scores: Floats  # 1 where the file gives none
+    others: dict[str, Floats]  # "id", "class" and "visibility", where they were asked for and present
+    notes: tuple[str, ...] = ()  # what was assumed, for the user to see
+
+
+def read_detections(path: Path, length: int | None = None) -> BoxRows:
+    """Read a detections file, for a sequence of `length` frames if that is known."""
+    return _read(path, DETECTIONS, (), length)
+
+
+def read_truth(path: Path, length: int | None = None) -> BoxRows:
+    """Read a ground-truth file."""
+    return _read(path, TRUTH, ("id", "class", "visibility"), length)
+
+
+def _read(path: Path, layout: tuple[str, ...], others: tuple[str, ...], length: int | None) -> BoxRows:
+    table = Table.read(path)
+    if not table.rows:
+        empty = np.empty(0)
+        note = f"{path} has no rows of numbers"
+        return BoxRows(np.empty(0, np.int64), np.empty((0, 4)), empty, dict.fromkeys(others, empty), (note,))
+    places = _places(table, layout)
+    form = next(form for form in _BOX_FORMS if places.keys() >= set(form))
+    places = {name: places[name] for name in ("frame", *form, "score", *others) if name in places}
+    values = table.numbers(places.values())
+    columns = {name: values[place] for name, place in places.items()}
+    notes: list[str] = []
+    frames = _frames(table, columns["frame"], length, notes)
+    boxes = _corners(table, columns)
+    scores = _scores(table, columns.get("score"), notes)
+    order = np.argsort(frames, kind="stable")
+    rest = {name: columns[name][order] for name in others if name in columns}
+    return BoxRows(frames[order], boxes[order], scores[order], rest, tuple(notes))
+
+
+def _places(table: Table, layout: tuple[str, ...]) -> dict[str, int]:
+    """Each quantity's column: by the header where it names a frame and a box, and otherwise by position."""
+    cells = table.cells(0)
+    named: dict[str, int] = {}
+    for place, title in enumerate(table.header[: len(cells)]):
+        word = re.sub(r"[(\[].*|[\W_]", "", title.lower())
+        for name, spelling in _SPELLINGS.items():
+            if re.fullmatch(f"(bb|bbox|box)?({spelling})(px)?", word):
+                named.setdefault(name, place)  # MOTChallenge's own header ends in a second x and y
+    if "frame" in named and any(named.keys() >= set(form) for form in _BOX_FORMS):
+        if any(cells[len(table.header) :]) and len(table.header) < len(layout):
+            raise ValueError(f"{table.at(0)} has {len(cells)} columns, but the header names {len(table.header)}")
+        if "score" not in named and _is_standard(named, layout) and any(cells[6:7]) and 6 not in named.values():
+            named["score"] = 6
+        return named
+    first = int(table.header[:2] == ["", "0"])  # pandas' row index
+    if len(table.header) >= 6 and not _is_standard(named, layout):
+        raise ValueError(f"{table.at(0)}: the header above does not name a frame and a whole box; {_NAME_THEM}")
+    width = max((place + 1 for place, cell in enumerate(cells) if cell), default=0) - first
+    if width < 6:
+        raise ValueError(f"{table.at(0)} has {width} columns, and frame,id,x,y,w,h needs 6; {_NAME_THEM}")
+    if width > 10 and table.separator == "," and not re.search(r'[."]', table.rows[0]):
+        raise ValueError(f"{table.at(0)} has {width} whole numbers, so some commas may be decimal; use decimal points")
+    return {name: first + place for place, name in enumerate(layout[:width])}
+
+
+def _is_standard(named: dict[str, int], layout: tuple[str, ...]) -> bool:
+    """Whether what a header names agrees with MOTChallenge's order."""
+    return all(layout[place] == name for name, place in named.items() if place < len(DETECTIONS))
+
+
+def _frames(table: Table, values: Floats, length: int | None, notes: list[str]) -> Ints:
+    table.refuse(~(values >= 0) | (values != np.floor(values)), "the frame must be a whole number, from 1 or from 0")
+    counting = ""
+    if values.min() == 0:
+        notes.append(f"{table.at(int(values.argmin()))} has frame 0, so 1 was added to every frame number")
+        values, counting = values + 1, ", counting from this file's frame 0"
+    table.refuse(values > MAX_FRAME, f"the frame is past the limit of {MAX_FRAME:,}")
+    if length is not None:
+        table.refuse(values > length, f"the frame is past the sequence's {length} frames{counting}")
+    return values.astype(np.int64)
+
+
+def _corners(table: Table, columns: dict[str, Floats]) -> Floats:
+    with np.errstate(invalid="ignore", over="ignore"):
+        if "centre_x" in columns:
+            x, y = columns["centre_x"] - columns["w"] / 2, columns["centre_y"] - columns["h"] / 2
+        else:
+            x, y = columns["x"], columns["y"]
+        far = (columns["right"], columns["bottom"]) if "right" in columns else (x + columns["w"], y + columns["h"])
+        heights = far[1] - y
+    if not (heights > 1.001).any():
+        table.refuse(heights > 0, f"no box is over 1 pixel high; give boxes in pixels, or {_NAME_THEM}")
+    return np.column_stack([x, y, *far])
+
+
+def _scores(table: Table, values: Floats | None, notes: list[str]) -> Floats:
+    if values is None or (values == -1).all():
+        notes.append(f"{table.path} gives no scores, so every box has a score of 1")
+        return np.ones(len(table.rows))
+    outside = np.isfinite(values) & ((values < 0) | (values > 1))
+    if (values[outside] == -1).all():
+        table.refuse(outside, "-1 may be a low score or none, as other rows have scores; give every row one, or none")
+    else:
+        row = int(outside.argmax())
+        notes.append(f"{table.at(row)} has a score of {values[row]:g}, but the presets expect scores from 0 to 1")
+    return values
+
+
+class TrackWriter:
+    """Writes tracks as `frame,id,x,y,w,h,score,-1,-1,-1`. Call `flush` after the last frame."""
+
+    _BATCH_ROWS = 4096
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._waiting: list[tuple[int, Ints, Floats, Floats]] = []
+        self._waiting_rows = 0
+
+    def add(self, frame: int, ids: Ints, boxes: Floats, scores: Floats) -> None:
+        """Add one frame's tracks, whose boxes are corners. The arrays must not change afterwards."""
+        if len(ids):
+            self._waiting.append((frame, ids, boxes, scores))
+            self._waiting_rows += len(ids)
+            if self._waiting_rows >= self._BATCH_ROWS:
+                self.flush()
+
+    def flush(self) -> None:
+        """Write what is waiting."""
+        if not self._waiting:
+            return
+        frames, ids, boxes, scores = zip(*self._waiting, strict=True)
+        corners = np.concatenate(boxes)
+        numbers = np.repeat(frames, [len(each) for each in ids])
+        sizes = corners[:, 2:] - corners[:, :2]
+        rows = np.column_stack([numbers, np.concatenate(ids), corners[:, :2], sizes, np.concatenate(scores)])
+        self._file.write("%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,-1,-1,-1\n" * len(rows) % tuple(rows.ravel().tolist()))
+        self._waiting, self._waiting_rows = [], 0

@@ -1,0 +1,43 @@
+"""Reading a user's text file, and writing an output whole or not at all."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a UTF-8 file, with "\\n" line ends. Stray bytes, as in an accented title, become U+FFFD."""
+    if path.stat().st_size > max_bytes:
+        raise ValueError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MiB")
+    if not path.is_file():
+        raise ValueError(f"{path} is not a regular file")
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise ValueError(f"{path} is binary or UTF-16, and must be UTF-8 text")
+    return text
+
+
+@contextmanager
+def written_atomically(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield an empty scratch file that becomes `path` if the block succeeds, and is removed if it does not.
+
+    Missing folders are made. Raises `ValueError` if `path` is one of `inputs`, under any name.
+    """
+    if path.exists():
+        if not path.is_file():
+            raise ValueError(f"the output {path} exists and is not a regular file")
+        if any(path.samefile(source) for source in inputs):
+            raise ValueError(f"the output {path} is also an input; choose another name")
+    target = path.resolve()
+    scratch = target.with_name(f".g2mot-{secrets.token_hex(6)}{path.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch(exist_ok=False)
+    except OSError as error:
+        raise OSError(f"cannot write {path} in the folder {target.parent}: {error.strerror}") from error
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)

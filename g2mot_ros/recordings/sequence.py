@@ -1,0 +1,122 @@
+"""A MOTChallenge sequence folder, or a lone detections file, as a series of frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Image
+from g2mot_ros.recordings.boxes import BoxRows, read_detections, read_truth
+from g2mot_ros.recordings.image_folder import ImageFolder
+from g2mot_ros.recordings.seqinfo import MAX_RATE_HZ, MIN_RATE_HZ, SequenceInfo
+from g2mot_ros.recordings.video import Video
+
+DEFAULT_RATE_HZ = 30.0
+
+
+class Frame(NamedTuple):
+    """One frame of a sequence."""
+
+    number: int  # from 1
+    stamp: float  # seconds, from 0
+    boxes: Floats  # corners
+    scores: Floats
+    image: Image | None
+
+
+@dataclass(frozen=True)
+class Sequence:
+    """Detections at a steady rate, with pictures if the folder has them and they were asked for."""
+
+    path: Path
+    info: SequenceInfo
+    detections: BoxRows
+    pictures: Video | ImageFolder | None
+    rate_hz: float
+    length: int
+    files: tuple[Path, ...]  # what no output may overwrite
+    notes: tuple[str, ...]  # what was assumed, for the user to see
+
+    @classmethod
+    def open(
+        cls, path: Path, *, detections: Path | None = None, rate_hz: float | None = None, images: bool = True
+    ) -> "Sequence":
+        """Open a folder or a detections file. `detections` and `rate_hz` replace the folder's own.
+
+        A lone file has no pictures, but one in a sequence's `det` folder takes that sequence's seqinfo.ini.
+        """
+        if rate_hz is not None and not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+            raise ValueError(f"the frame rate is {rate_hz:g}, and must be from {MIN_RATE_HZ} to {MAX_RATE_HZ:,}")
+        folder, detections = _locate(path, detections)
+        info_file = _find(folder, "seqinfo.ini")
+        info = SequenceInfo.read(info_file) if info_file else SequenceInfo()
+        pictures = _pictures(path, info) if images and path.is_dir() else None
+        rows = read_detections(detections, info.length)
+        length = info.length or max(int(rows.frames.max(initial=0)), (pictures and pictures.count) or 0)
+        if not length:
+            raise ValueError(f"{detections} has no rows of numbers; expected frame,id,x,y,w,h,score")
+        if pictures and pictures.count not in (None, length):
+            if isinstance(pictures, ImageFolder):
+                pictures.check_numbering()
+            if (pictures.count or 0) < length:
+                raise ValueError(f"{pictures.path} has {pictures.count} pictures, but the sequence has {length} frames")
+        notes = rows.notes
+        if not (rate_hz := rate_hz or info.rate_hz or (pictures.rate_hz if pictures else None)):
+            rate_hz = DEFAULT_RATE_HZ
+            notes += (f"no frame rate is given, so {rate_hz:g} Hz was assumed; set it with --fps or in seqinfo.ini",)
+        own = (info_file, _find(folder, "det", "det.txt"), _find(folder, "gt", "gt.txt"), _find(folder, "video.mp4"))
+        files = (detections, *filter(None, own), *(pictures.files if pictures else ()))
+        return cls(path, info, rows, pictures, rate_hz, length, files, notes)
+
+    def frames(self) -> Iterator[Frame]:
+        """Every frame from 1 to `length`, including those with no detections."""
+        rows = self.detections
+        bounds = np.searchsorted(rows.frames, np.arange(1, self.length + 2)).tolist()
+        images = iter(self.pictures or ())
+        for number, (start, end) in enumerate(pairwise(bounds), 1):
+            image = next(images, None)
+            if self.pictures and image is None:
+                raise ValueError(f"{self.pictures.path} ends after {number - 1} of the {self.length} frames")
+            yield Frame(number, (number - 1) / self.rate_hz, rows.boxes[start:end], rows.scores[start:end], image)
+
+    def truth(self) -> BoxRows:
+        """The rows of gt/gt.txt."""
+        if not (file := _find(self.path, "gt", "gt.txt")):
+            raise ValueError(f"{self.path} has no gt/gt.txt")
+        return read_truth(file, self.info.length)
+
+
+def _locate(path: Path, detections: Path | None) -> tuple[Path | None, Path]:
+    """The sequence's folder, if there is one, and its detections file."""
+    if path.is_dir():
+        if not (detections := detections or _find(path, "det", "det.txt") or _find(path, "det.txt")):
+            raise ValueError(f"{path} has no det/det.txt; give one sequence's folder, or add --detections FILE")
+        return path, detections
+    if not path.exists():
+        raise ValueError(f"{path} does not exist")
+    if detections:
+        raise ValueError(f"--detections goes with a sequence folder, and {path} is a file")
+    parent = path.absolute().parent
+    return parent.parent if parent.name.lower() == "det" else None, path
+
+
+def _find(folder: Path | None, *names: str) -> Path | None:
+    """`folder / names...` in any case, as a sequence copied from Windows may have it."""
+    for name in names:
+        if folder is None or not folder.is_dir():
+            return None
+        if (folder / name).exists():
+            folder = folder / name
+        else:
+            folder = min((entry for entry in folder.iterdir() if entry.name.lower() == name.lower()), default=None)
+    return folder
+
+
+def _pictures(folder: Path, info: SequenceInfo) -> Video | ImageFolder | None:
+    found = _find(folder, info.entries.get("imdir") or "img1")
+    if found and found.is_dir() and (images := ImageFolder(found)).count:
+        return images
+    return Video(video) if (video := _find(folder, "video.mp4")) else None

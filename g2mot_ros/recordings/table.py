@@ -1,0 +1,147 @@
+"""Delimited tables of numbers, as programs, spreadsheets and people save them."""
+
+import csv
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Mask, Records
+from g2mot_ros.recordings.files import read_text
+
+MAX_BYTES = 256 * 2**20
+MAX_LINE_CHARACTERS = 100_000
+MAX_TITLE_LINES = 100
+
+_FILLER = ';\t|, "\xa0'
+_NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)"
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of a file, still as text, so that only the columns asked for have to be numbers."""
+
+    path: Path
+    header: list[str]  # the cells of the line above the first row, if any
+    rows: list[str]
+    line_numbers: list[int]
+    separator: str | None  # None is any run of spaces
+
+    @classmethod
+    def read(cls, path: Path) -> "Table":
+        """Find the rows, past titles, a header and its repeats, blank rows and `#` comments."""
+        lines = read_text(path, MAX_BYTES).replace("\u2212", "-").split("\n")
+        if max(map(len, lines)) > MAX_LINE_CHARACTERS:
+            raise ValueError(f"{path} has a line longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
+        filled = [number for number, line in enumerate(lines, 1) if line.strip(_FILLER)]
+        top = [lines[number - 1] for number in filled[:MAX_TITLE_LINES]]
+        start = next((index for index, line in enumerate(top) if _is_row(line)), None)
+        if start is None:
+            if len(top) == MAX_TITLE_LINES or any(line[0] != "#" for line in top[:-1]):
+                raise ValueError(f"{path}, line {filled[0]}: expected rows of numbers, found {top[0][:40]!r}")
+            start = len(top)
+        above = top[start - 1] if start else ""
+        numbers = [number for number in filled[start:] if (line := lines[number - 1]) != above and line[0] != "#"]
+        rows = [lines[number - 1] for number in numbers]
+        separator = _separator(rows[0] if rows else above)
+        return cls(path, _cells(above.lstrip("#% "), separator), rows, numbers, separator)
+
+    def cells(self, row: int) -> list[str]:
+        """One row's cells."""
+        return _cells(self.rows[row], self.separator)
+
+    def at(self, row: int) -> str:
+        """Where a row is, for a message."""
+        return f"{self.path}, line {self.line_numbers[row]}"
+
+    def refuse(self, wrong: Mask, problem: str) -> None:
+        """Raise `ValueError` at the first row that is `wrong`, if any is."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise ValueError(f"{self.at(row)} ({self.rows[row].strip()[:60]!r}): {problem}")
+
+    def numbers(self, columns: Iterable[int]) -> dict[int, Floats]:
+        """Those columns' values. Every row must have as many cells as the first."""
+        wanted = set(columns)
+        kinds = np.dtype([(str(i), "f8" if i in wanted else "U1") for i in range(len(self.cells(0)))])
+        rows = self._with_decimal_points(wanted)
+        try:
+            values = self._parse(rows, kinds)
+        except ValueError:
+            raise ValueError(self._explain(rows, kinds, wanted)) from None
+        return {column: values[str(column)] for column in wanted}
+
+    def _parse(self, rows: list[str], kinds: np.dtype[np.void]) -> Records:
+        values: Records = np.loadtxt(rows, kinds, comments=None, delimiter=self.separator, quotechar='"', ndmin=1)
+        if len(values) != len(rows):
+            raise ValueError("an open quote joined two rows")
+        return values
+
+    def _with_decimal_points(self, wanted: set[int]) -> list[str]:
+        """The rows, with decimal commas made points. Commas that may group thousands are refused."""
+        text = "\n".join(self.rows)
+        if ('"' if self.separator == "," else ",") not in text:
+            return self.rows
+        if self.separator == ",":
+            pointed = re.sub(r'("[-+]?\d+),(?=\d[\deE+-]*")', r"\1.", text)
+        else:
+            pointed = re.sub(r"(?<=\d),(?=\d)", ".", text)
+        rows = pointed.split("\n")
+        doubtful = None
+        for row, (before, after) in enumerate(zip(self.rows, rows, strict=True)):
+            for column, cell in enumerate(self.cells(row) if before != after else ()):
+                if column in wanted and "," in cell:
+                    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell):
+                        doubtful = doubtful or f"{self.at(row)}: the comma in {cell!r}"
+                    elif "." not in cell:
+                        return rows
+        if doubtful:
+            raise ValueError(f"{doubtful} may mark decimals or thousands; save with decimal points and no grouping")
+        return rows
+
+    def _explain(self, rows: list[str], kinds: np.dtype[np.void], wanted: set[int]) -> str:
+        """Name the first row that does not parse, found by bisection, and say why."""
+        row, end = 0, len(rows)
+        while end - row > 1:
+            middle = (row + end) // 2
+            try:
+                self._parse(rows[row:middle], kinds)
+                row = middle
+            except ValueError:
+                end = middle
+        cells, width = _cells(rows[row], self.separator), len(self.cells(0))
+        if len(cells) != width:
+            return f"{self.at(row)} has {len(cells)} columns, but line {self.line_numbers[0]} has {width}"
+        for column in sorted(wanted):
+            if not _is_number(cells[column]):
+                return f"{self.at(row)}, column {column + 1}: {self.cells(row)[column][:40]!r} is not a plain number"
+        return f"{self.at(row)}: cannot read {self.rows[row][:60]!r}; check the quotes here and on the line above"
+
+
+def _is_row(line: str) -> bool:
+    """Mostly numbers, so that a damaged first row is reported rather than skipped as a title."""
+    words = [word for word in re.split(f"[{_FILLER}]", line) if word]
+    if line[0] == "#" or (len(words) > 4 and words == [str(column) for column in range(len(words))]):
+        return False  # pandas heads unnamed columns with 0, 1, 2...
+    numbers = sum(map(_is_number, words))
+    return numbers >= 5 or (numbers > 1 and 2 * numbers > len(words))
+
+
+def _separator(row: str) -> str | None:
+    """The separator that finds the most numbers in a row. A tie goes against the comma, which may be decimal."""
+
+    def numbers(separator: str | None) -> int:
+        return sum(_is_number(cell.replace(",", ".")) for cell in _cells(row, separator))
+
+    return max((";", "\t", "|", None, ","), key=numbers)
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(_NUMBER, cell, re.IGNORECASE) is not None
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    cells = next(csv.reader([line if separator else " ".join(line.split())], delimiter=separator or " "), [])
+    return [cell.strip() for cell in cells]

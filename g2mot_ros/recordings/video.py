@@ -1,0 +1,91 @@
+"""Video files, through PyAV. It is handed open files, so that no name is ever taken for a URL."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+import numpy as np
+from av.container import InputContainer, OutputContainer
+from av.video.stream import VideoStream
+
+from g2mot_ros.core.arrays import Image
+from g2mot_ros.recordings.seqinfo import MAX_IMAGE_SIDE
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    """Refuse a picture that is past the limit."""
+    if max(width, height) > MAX_IMAGE_SIDE:
+        raise ValueError(f"{path} is {width}x{height}, past the limit of {MAX_IMAGE_SIDE} pixels a side")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    # A playlist may name other files and hosts; with no protocol allowed, FFmpeg opens none of them.
+    options = {"protocol_whitelist": "none"}
+    try:
+        with path.open("rb") as file, av.open(file, "r", container_options=options) as container:
+            if not container.streams.video:
+                raise ValueError(f"{path} holds no video")
+            stream = container.streams.video[0]
+            check_size(path, stream.width, stream.height)
+            yield container, stream
+    except av.FFmpegError as error:
+        raise ValueError(f"cannot decode {path}: {error.strerror}") from error
+
+
+class Video:
+    """The pictures of a video file, decoded as they are asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.files = [path]
+        with _opened(path) as (_, stream):
+            self.rate_hz = float(stream.average_rate) if stream.average_rate else None
+            self.count = stream.frames or None  # some containers do not say
+
+    def __iter__(self) -> Iterator[Image]:
+        with _opened(self.path) as (container, stream):
+            stream.thread_type = "AUTO"
+            for frame in container.decode(stream):
+                yield np.asarray(frame.to_ndarray(format="bgr24"), np.uint8)
+
+
+class VideoWriter:
+    """Encodes BGR pictures as H.264. The first one sets the size, rounded up to even numbers."""
+
+    def __init__(self, container: OutputContainer, rate_hz: float) -> None:
+        self._container = container
+        rate = Fraction(rate_hz).limit_denominator(1001)
+        self._stream = container.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "21"})
+        self._stream.pix_fmt = "yuv420p"
+        self._stream.thread_type = "AUTO"
+        self.count = 0
+
+    def add(self, image: Image) -> None:
+        """Append one picture."""
+        height, width = image.shape[:2]
+        if height % 2 or width % 2:
+            image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+        if not self.count:
+            self._stream.height, self._stream.width = image.shape[:2]
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="bgr24")
+        frame.pts = self.count
+        self._container.mux(self._stream.encode(frame))
+        self.count += 1
+
+    def _finish(self) -> None:
+        if not self.count:
+            raise ValueError("there are no frames to make a video of")
+        self._container.mux(self._stream.encode(None))
+
+
+@contextmanager
+def video_writer(file: BinaryIO, rate_hz: float) -> Iterator[VideoWriter]:
+    """Write an MP4 into a seekable file, which is complete when the block ends."""
+    with av.open(file, "w", format="mp4") as container:
+        writer = VideoWriter(container, rate_hz)
+        yield writer
+        writer._finish()
