@@ -1,0 +1,1 @@
+"""A generated scene, and a film of its tracks."""
