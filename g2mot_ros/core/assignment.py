@@ -1,0 +1,173 @@
+"""The one-to-one matching of greatest total gain, over sparse candidate pairs."""
+
+import math
+
+import lap
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Ints, Records
+from g2mot_ros.core.frame import NONE, Frame
+from g2mot_ros.core.kernels import kernel
+from g2mot_ros.core.labels import agreement
+from g2mot_ros.core.table import TrackTable
+
+SETTLING_ROUNDS = 6
+
+# Tracks and detections are the nodes of one graph; detections are numbered after the tracks.
+EDGE = np.dtype([("track", np.int64), ("detection", np.int64), ("gain", float)])
+NODE = np.dtype([("best", float), ("second", float), ("parent", np.int64), ("place", np.int64), ("taken", bool)], True)
+# A contest is a connected part of the graph that is left for lap, as a square matrix.
+CONTEST = np.dtype([(name, np.int64) for name in ("side", "first_cost", "first_place", "tracks", "detections")])
+
+
+def no_matches(table: TrackTable) -> Ints:
+    """Matches hold, for each track, its row of `frame.detections` or -1."""
+    matches = np.empty(len(table.tracks), np.int64)
+    matches.fill(NONE)
+    return matches
+
+
+def assign(table: TrackTable, frame: Frame, matches: Ints, pairs: Records, gains: Floats) -> None:
+    """Add the best pairs to `matches`, among the tracks and detections that it leaves free.
+
+    A pair whose gain is not a finite positive number is forbidden. A gain shrinks where the labels disagree.
+    """
+    gains = np.ascontiguousarray(gains, np.float64)
+    contests, costs, rows, columns = _settle(table.tracks, frame.detections, matches, pairs, gains)
+    if len(contests):
+        chosen = np.empty(len(rows), np.int64)
+        for side, first_cost, first_place, _, _ in contests.tolist():
+            square = costs[first_cost : first_cost + side * side].reshape(side, side)
+            chosen[first_place : first_place + side] = lap.lapjv(square, return_cost=False)[0]
+        _adopt(contests, costs, rows, columns, chosen, matches)
+
+
+@kernel
+def _settle(
+    tracks: Records, detections: Records, matches: Ints, pairs: Records, gains: Floats
+) -> tuple[Records, Floats, Ints, Ints]:
+    nodes = np.zeros(len(tracks) + len(detections), NODE)
+    edges = _allowed_edges(tracks, detections, matches, pairs, gains, nodes)
+    for _ in range(SETTLING_ROUNDS):
+        before = len(edges)
+        edges = edges[: _settle_dominant(edges, nodes, matches)]
+        if len(edges) in (0, before):
+            break
+    return _lay_out_contests(edges, nodes, len(tracks))
+
+
+@kernel
+def _allowed_edges(
+    tracks: Records, detections: Records, matches: Ints, pairs: Records, gains: Floats, nodes: Records
+) -> Records:
+    if len(gains) != len(pairs) or len(matches) != len(tracks):
+        raise ValueError("assign needs one gain for each pair and one match for each track")
+    for row in range(len(tracks)):
+        if 0 <= matches[row] < len(detections):
+            nodes[row].taken = nodes[len(tracks) + matches[row]].taken = True
+    edges = np.empty(len(pairs), EDGE)
+    count = 0
+    for index in range(len(pairs)):
+        row, column = pairs[index].track, pairs[index].detection
+        if not (0 <= row < len(tracks) and 0 <= column < len(detections)):
+            raise ValueError("a pair names a track or a detection that does not exist")
+        if 0 < gains[index] < math.inf and not (nodes[row].taken or nodes[len(tracks) + column].taken):
+            edge = edges[count]
+            edge.track, edge.detection = row, len(tracks) + column
+            edge.gain = gains[index] * agreement(tracks[row], detections[column].label)
+            count += edge.gain > 0
+    return edges[:count]
+
+
+@kernel
+def _settle_dominant(edges: Records, nodes: Records, matches: Ints) -> int:
+    """Match each edge that is worth both its ends' next best together, since some best matching holds it.
+
+    Moves the edges still open to the front, and returns their number.
+    """
+    for edge in edges:
+        for node in (nodes[edge.track], nodes[edge.detection]):
+            node.best = node.second = 0.0
+    for edge in edges:
+        for node in (nodes[edge.track], nodes[edge.detection]):
+            node.second = max(node.second, min(node.best, edge.gain))
+            node.best = max(node.best, edge.gain)
+    for edge in edges:
+        track, detection = nodes[edge.track], nodes[edge.detection]
+        favourite = edge.gain == track.best and edge.gain == detection.best
+        if favourite and edge.gain >= track.second + detection.second and not (track.taken or detection.taken):
+            track.taken = detection.taken = True
+            matches[edge.track] = edge.detection - len(matches)
+    count = 0
+    for edge in edges:
+        if not (nodes[edge.track].taken or nodes[edge.detection].taken):
+            edges[count] = edge
+            count += 1
+    return count
+
+
+@kernel
+def _root(nodes: Records, node: int) -> int:
+    while nodes[node].parent != node:
+        nodes[node].parent = nodes[nodes[node].parent].parent
+        node = nodes[node].parent
+    return node
+
+
+@kernel
+def _find_contests(edges: Records, nodes: Records) -> tuple[Records, Ints]:
+    """The connected parts, and the part of each edge. Gives each node its place within its part."""
+    for edge in edges:
+        for end in (edge.track, edge.detection):
+            nodes[end].parent, nodes[end].place = end, NONE
+    for edge in edges:
+        nodes[_root(nodes, edge.track)].parent = _root(nodes, edge.detection)
+    contests = np.zeros(min(len(edges), len(nodes)), CONTEST)
+    contest_of_root, contest_of_edge = np.full(len(nodes), NONE), np.empty(len(edges), np.int64)
+    count = 0
+    for index, edge in enumerate(edges):
+        root = _root(nodes, edge.track)
+        if contest_of_root[root] == NONE:
+            contest_of_root[root] = count
+            count += 1
+        contest_of_edge[index] = contest_of_root[root]
+        contest = contests[contest_of_root[root]]
+        if nodes[edge.track].place == NONE:
+            nodes[edge.track].place = contest.tracks
+            contest.tracks += 1
+        if nodes[edge.detection].place == NONE:
+            nodes[edge.detection].place = contest.detections
+            contest.detections += 1
+    return contests[:count], contest_of_edge
+
+
+@kernel
+def _lay_out_contests(edges: Records, nodes: Records, track_count: int) -> tuple[Records, Floats, Ints, Ints]:
+    """The contests' matrices end to end, and the track and detection at each place. No match costs zero."""
+    contests, contest_of_edge = _find_contests(edges, nodes)
+    cost_count = place_count = 0
+    for contest in contests:
+        contest.side = max(contest.tracks, contest.detections)
+        contest.first_cost, contest.first_place = cost_count, place_count
+        cost_count += contest.side**2
+        place_count += contest.side
+    largest = 0.0
+    for edge in edges:
+        largest = max(largest, edge.gain)
+    costs, rows, columns = np.zeros(cost_count), np.empty(place_count, np.int64), np.empty(place_count, np.int64)
+    for index, edge in enumerate(edges):
+        contest, row, column = contests[contest_of_edge[index]], nodes[edge.track].place, nodes[edge.detection].place
+        cell = contest.first_cost + row * contest.side + column
+        costs[cell] = min(costs[cell], -edge.gain / largest)
+        rows[contest.first_place + row] = edge.track
+        columns[contest.first_place + column] = edge.detection - track_count
+    return contests, costs, rows, columns
+
+
+@kernel
+def _adopt(contests: Records, costs: Floats, rows: Ints, columns: Ints, chosen: Ints, matches: Ints) -> None:
+    for contest in contests:
+        for row in range(contest.tracks):
+            column = chosen[contest.first_place + row]
+            if costs[contest.first_cost + row * contest.side + column] < 0:
+                matches[rows[contest.first_place + row]] = columns[contest.first_place + column]

@@ -1,0 +1,148 @@
+"""Boxes in their two forms, and the search for boxes that touch.
+
+A *box* is centre x, centre y, width, height. *Corners* are x1, y1, x2, y2.
+"""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Ints, Records
+from g2mot_ros.core.kernels import kernel
+
+Four: TypeAlias = tuple[float, float, float, float]
+
+PAIR = np.dtype([("track", np.int64), ("detection", np.int64)])
+GRID = np.dtype([("left", float), ("top", float), ("per_pixel", float), ("across", np.int64), ("down", np.int64)])
+
+
+@kernel
+def put(target: Floats, values: Four) -> None:
+    target[0], target[1], target[2], target[3] = values
+
+
+@kernel
+def four(values: Floats) -> Four:
+    return values[0], values[1], values[2], values[3]
+
+
+@kernel
+def corners_of(box: Floats) -> Four:
+    return box[0] - box[2] / 2, box[1] - box[3] / 2, box[0] + box[2] / 2, box[1] + box[3] / 2
+
+
+@kernel
+def iou(a: Floats, b: Floats) -> float:
+    """Intersection over union of two rows of corners."""
+    shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0.0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0.0)
+    return float(shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared))
+
+
+@kernel
+def zoom_of(camera: Floats) -> float:
+    return math.sqrt(abs(camera[0, 0] * camera[1, 1] - camera[0, 1] * camera[1, 0]))
+
+
+@kernel
+def turned(camera: Floats, x: float, y: float) -> tuple[float, float]:
+    """A direction after the camera's move, which is a 2x3 affine map from the previous image to this one."""
+    return camera[0, 0] * x + camera[0, 1] * y, camera[1, 0] * x + camera[1, 1] * y
+
+
+@kernel
+def warped(camera: Floats, box: Floats) -> Four:
+    x, y = turned(camera, box[0], box[1])
+    zoom = zoom_of(camera)
+    return x + camera[0, 2], y + camera[1, 2], box[2] * zoom, box[3] * zoom
+
+
+@kernel
+def touching(windows: Floats, targets: Floats) -> Records:
+    """Every pair of a window (`track`) and a target (`detection`) that touch, in the order of the windows.
+
+    Both are rows of corners; a target may be a point. A window with a NaN touches nothing. Targets are filed in a
+    grid, so the cost follows the number of near pairs.
+    """
+    pairs = np.empty(2 * len(windows) + len(targets), PAIR)
+    if len(targets) == 0:
+        return pairs[:0]
+    grid = _grid_over(targets)
+    starts, filed = _file(grid, targets)
+    while True:
+        count = _search(grid, starts, filed, windows, targets, pairs)
+        if count <= len(pairs):
+            return pairs[:count]
+        pairs = np.empty(count, PAIR)
+
+
+@kernel
+def _grid_over(targets: Floats) -> Records:
+    """Cells that hold about two targets each, and are no smaller than the usual target."""
+    left, top, right, bottom, sides = math.inf, math.inf, -math.inf, -math.inf, 0.0
+    for target in targets:
+        left, top = min(left, target[0]), min(top, target[1])
+        right, bottom = max(right, target[2]), max(bottom, target[3])
+        sides += max(target[2] - target[0], target[3] - target[1]) ** 2
+    width, height, count = right - left, bottom - top, len(targets)
+    cell = max(math.sqrt(max(2 * width * height, sides) / count), max(width, height) / count, 1e-9)
+    grid = np.empty(1, GRID)
+    grid[0].left, grid[0].top, grid[0].per_pixel = left, top, 1 / cell
+    grid[0].across, grid[0].down = int(width / cell) + 1, int(height / cell) + 1
+    return grid
+
+
+@kernel
+def _cell(grids: Records, x: float, y: float) -> tuple[int, int]:
+    grid = grids[0]
+    across = min(max((x - grid.left) * grid.per_pixel, 0.0), grid.across - 1.0)
+    down = min(max((y - grid.top) * grid.per_pixel, 0.0), grid.down - 1.0)
+    return int(across), int(down)
+
+
+@kernel
+def _file(grid: Records, targets: Floats) -> tuple[Ints, Ints]:
+    """A counting sort by cell: `filed[starts[cell]:starts[cell + 1]]` are the targets that reach into a cell."""
+    across = grid[0].across
+    starts = np.zeros(across * grid[0].down + 2, np.int64)
+    filed = np.empty(0, np.int64)
+    for counting in (True, False):
+        for index in range(len(targets)):
+            left, top = _cell(grid, targets[index, 0], targets[index, 1])
+            right, bottom = _cell(grid, targets[index, 2], targets[index, 3])
+            for row in range(top, bottom + 1):
+                for cell in range(row * across + left, row * across + right + 1):
+                    if counting:
+                        starts[cell + 2] += 1
+                    else:
+                        filed[starts[cell + 1]] = index
+                        starts[cell + 1] += 1
+        if counting:
+            for cell in range(1, len(starts)):
+                starts[cell] += starts[cell - 1]
+            filed = np.empty(starts[-1], np.int64)
+    return starts, filed
+
+
+@kernel
+def _search(grid: Records, starts: Ints, filed: Ints, windows: Floats, targets: Floats, pairs: Records) -> int:
+    """Fill `pairs` as far as it goes, and return how many there are in all."""
+    count, across = 0, grid[0].across
+    last_window = np.full(len(targets), -1)
+    for window in range(len(windows)):
+        x1, y1, x2, y2 = windows[window, 0], windows[window, 1], windows[window, 2], windows[window, 3]
+        if not (x1 <= x2 and y1 <= y2):
+            continue
+        left, top = _cell(grid, x1, y1)
+        right, bottom = _cell(grid, x2, y2)
+        for row in range(top, bottom + 1):
+            for place in range(starts[row * across + left], starts[row * across + right + 1]):
+                index = filed[place]
+                beside = (targets[index, 0] > x2) | (targets[index, 2] < x1)
+                if beside | (targets[index, 1] > y2) | (targets[index, 3] < y1) | (last_window[index] == window):
+                    continue
+                last_window[index] = window
+                if count < len(pairs):
+                    pairs[count].track, pairs[count].detection = window, index
+                count += 1
+    return count

@@ -1,0 +1,119 @@
+"""The tracker's edge: checks what the caller passed, keeps the clock, and makes a `Frame`."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from g2mot_ros.core.appearance import Appearance, embed_visible
+from g2mot_ros.core.arrays import Embeddings, Floats, Image, Ints
+from g2mot_ros.core.frame import Frame, valid_detections
+
+MAX_BOXES = 10_000
+MAX_IMAGE_SIDE = 16_384
+FIRST_PERIOD_S = 1 / 30  # stands in until there are two stamps
+PERIOD_RANGE_S = (1e-4, 10.0)
+INTERVALS_KEPT = 9
+NO_LABELS: Ints = np.empty(0, np.int64)
+
+
+class Intake:
+    def __init__(self, embed: Callable[[Image, Ints], Embeddings] | None) -> None:
+        self._embed = embed
+        self._number = 0
+        self._stamp = -math.inf
+        self._intervals: deque[float] = deque(maxlen=INTERVALS_KEPT)
+        self._period_s = FIRST_PERIOD_S
+
+    def frame(
+        self,
+        boxes: ArrayLike,
+        scores: ArrayLike,
+        stamp: float,
+        labels: Ints,
+        image: ArrayLike | None,
+        embeddings: ArrayLike | None,
+    ) -> Frame:
+        """Raises ValueError before anything has changed."""
+        corners, scores = _numbers(boxes, "boxes"), _numbers(scores, "scores")
+        count = _box_count(corners)
+        if scores.shape != (count,) and (count or scores.size):
+            raise ValueError(f"scores must have shape ({count},), one for each box; got {scores.shape}")
+        if labels is not NO_LABELS and len(labels) != count:
+            raise ValueError(f"labels must have one entry for each of the {count} boxes; got {len(labels)}")
+        picture = None if image is None else _bgr(image)
+        given = None if embeddings is None or not count else _embeddings(embeddings, count)
+        stamp, interval_s = self._tick(stamp)
+
+        if not count:
+            corners, scores = corners.reshape(0, 4), scores.reshape(0)
+        detections = valid_detections(corners, scores, labels)
+        frame = Frame(detections, count, self._number, stamp, interval_s, self._period_s, picture)
+        if given is not None:
+            frame.appearance = Appearance(len(detections), lambda rows: given[detections["index"][rows]])
+        elif picture is not None and (embed := self._embed):
+            frame.appearance = Appearance(
+                len(detections), lambda rows: embed_visible(embed, picture, detections["corners"][rows])
+            )
+        return frame
+
+    def _tick(self, given: float) -> tuple[float, float]:
+        try:
+            stamp = float(given)
+        except (TypeError, ValueError):
+            stamp = math.nan
+        if not math.isfinite(stamp):
+            raise ValueError(f"stamp must be a finite number of seconds; got {given!r}")
+        if stamp < self._stamp:
+            raise ValueError(f"stamp {stamp!r} is earlier than the previous one, {self._stamp!r}")
+        interval_s = stamp - self._stamp if self._number else 0.0
+        self._number += 1
+        self._stamp = stamp
+        if interval_s > 0:
+            self._intervals.append(interval_s)
+            median = sorted(self._intervals)[(len(self._intervals) - 1) // 2]
+            self._period_s = min(max(median, PERIOD_RANGE_S[0]), PERIOD_RANGE_S[1])
+        return stamp, interval_s
+
+
+def _real(values: ArrayLike, name: str) -> NDArray[np.generic]:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "fiu" and array.size:
+        raise ValueError(f"{name} must hold real numbers; got {type(values).__name__} of dtype {array.dtype}")
+    return array
+
+
+def _numbers(values: ArrayLike, name: str) -> Floats:
+    """Always a copy, so that kernels meet one type of array and never compile again."""
+    return _real(values, name).astype(np.float64, "C")
+
+
+def _box_count(corners: Floats) -> int:
+    if corners.shape[1:] != (4,) and (corners.ndim == 0 or len(corners)):
+        raise ValueError(f"boxes must have shape (N, 4), as x1, y1, x2, y2; got {corners.shape}")
+    if len(corners) > MAX_BOXES:
+        raise ValueError(f"{len(corners)} boxes in one frame; the limit is {MAX_BOXES}")
+    return len(corners)
+
+
+def _embeddings(embeddings: ArrayLike, count: int) -> Embeddings:
+    array = _real(embeddings, "embeddings")
+    if array.ndim != 2 or len(array) != count or not array.size:
+        raise ValueError(f"embeddings must have shape ({count}, D), a row for each box; got {array.shape}")
+    return array.astype(np.float32)
+
+
+def _bgr(image: ArrayLike) -> Image:
+    """Grey and BGRA images become BGR."""
+    array = np.asarray(image)
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)) or not array.size:
+        raise ValueError(f"image must be uint8 with shape (H, W, 3), or grey; got {array.dtype} {array.shape}")
+    if max(array.shape) > MAX_IMAGE_SIDE:
+        raise ValueError(f"the image is {array.shape[1]}x{array.shape[0]}; the limit is {MAX_IMAGE_SIDE} a side")
+    channels = np.atleast_3d(array)
+    return channels.repeat(3, axis=2) if channels.shape[2] == 1 else np.ascontiguousarray(channels[..., :3])

@@ -1,0 +1,6 @@
+"""Births, confirmation and deaths, under the rule that a preset picks."""
+
+from g2mot_ros.core.lifecycle.base import Lifecycle
+from g2mot_ros.core.lifecycle.counting import Counting
+
+RULES: dict[str, type[Lifecycle]] = {"counting": Counting}

@@ -1,0 +1,63 @@
+"""What all rules of birth and death share."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from g2mot_ros.core.arrays import Ints, Record
+from g2mot_ros.core.frame import Frame
+from g2mot_ros.core.kernels import as_record, kernel
+from g2mot_ros.core.settings import Settings, setting
+from g2mot_ros.core.table import TrackTable
+
+
+class LifecycleSettings(Settings):
+    detection_share: float = setting(
+        0.0, "The reported box is this share of the detection, and the rest the filter's estimate", low=0, high=1
+    )
+
+
+class Lifecycle(ABC):
+    Settings: ClassVar[type[LifecycleSettings]]
+
+    def __init__(self, settings: LifecycleSettings) -> None:
+        self.detection_share = settings.detection_share
+        self._rules = as_record(settings, self.Settings)
+
+    def begin(self, table: TrackTable, frame: Frame) -> None:
+        """Deaths come before matching, so that a track which ran out during a gap in the input takes no box."""
+        dead = self._dead(table, frame)
+        if len(dead):
+            table.remove(dead)
+
+    def advance(self, table: TrackTable, frame: Frame) -> None:
+        born = self._born(table, frame)
+        if len(born):
+            table.add(frame, born)
+        table.note_sightings(frame)
+        self._judge(table, frame)
+
+    @abstractmethod
+    def _dead(self, table: TrackTable, frame: Frame) -> Ints:
+        """The rows of the tracks that end, ascending."""
+
+    @abstractmethod
+    def _born(self, table: TrackTable, frame: Frame) -> Ints:
+        """The rows of the unmatched detections that start tracks."""
+
+    @abstractmethod
+    def _judge(self, table: TrackTable, frame: Frame) -> None:
+        """Set each track's `confirmed` and `shown`."""
+
+
+@kernel
+def is_sound(track: Record) -> bool:
+    """A track whose estimate has gone bad is retired alone."""
+    total = track.box[0] + track.box[1] + track.box[2] + track.box[3] + track.box_var[0] + track.box_var[1]
+    return bool(math.isfinite(total) and track.box[2] > 0 and track.box[3] > 0)
+
+
+@kernel
+def lost_s(track: Record, stamp: float, period_s: float) -> float:
+    """For how long a track had gone unseen when this frame was due. Misses count even if the stamps stand still."""
+    return float(max(stamp - track.seen_at - period_s, track.misses * period_s))

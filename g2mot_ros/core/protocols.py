@@ -1,0 +1,40 @@
+"""What the tracker asks of each kind of plugin.
+
+A plugin is a class with a `Settings` attribute, a subclass of `core.settings.Settings`, and a constructor that takes
+an instance of it. It keeps what it knows about tracks in the table, where that dies with the track.
+"""
+
+from typing import Protocol
+
+from g2mot_ros.core.arrays import Embeddings, Image, Ints
+from g2mot_ros.core.frame import Frame
+from g2mot_ros.core.table import TrackTable
+
+
+class MotionModel(Protocol):
+    """Keeps each track's `box`, `box_var` and `velocity` up to date."""
+
+    def predict(self, table: TrackTable, frame: Frame) -> None:
+        """Move every track to the frame's time, and fill in the detections' `noise_var`."""
+
+    def recover(self, table: TrackTable, frame: Frame, matches: Ints) -> Ints:
+        """Return the matches, with any more that the model finds among what the associator left."""
+
+    def correct(self, table: TrackTable, frame: Frame) -> None:
+        """Update each track that has a `detection`."""
+
+    def start(self, table: TrackTable, frame: Frame, first: int) -> None:
+        """Set up the tracks from row `first` on, which were born in this frame at their detection's box."""
+
+
+class Associator(Protocol):
+    def match(self, table: TrackTable, frame: Frame) -> Ints:
+        """For each track, its row of `frame.detections` or -1."""
+
+    def remember(self, table: TrackTable, frame: Frame) -> None:
+        """Take note of the frame's outcome: every track, newborn ones too, has its final `detection`."""
+
+
+class Embedder(Protocol):
+    def embed(self, image: Image, boxes: Ints) -> Embeddings:
+        """A vector for each box. Boxes are whole-pixel corners on the BGR image, never empty, and at least one."""

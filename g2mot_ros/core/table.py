@@ -1,0 +1,142 @@
+"""The living tracks, as rows with named columns."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from g2mot_ros.core.arrays import Ints, Record, Records
+from g2mot_ros.core.frame import NONE, Frame
+from g2mot_ros.core.geometry import four, put
+from g2mot_ros.core.kernels import kernel
+from g2mot_ros.core.labels import VOTE_COLUMNS, vote
+
+MAX_TRACKS = 30_000
+NO_ID = 0
+
+TRACK = np.dtype(
+    [
+        # The motion model's estimate, which it keeps up to date.
+        ("box", float, 4),
+        ("box_var", float, 4),
+        ("velocity", float, 4),  # px/s
+        # The last sighting. While a frame is being matched and corrected, that is still the previous one.
+        ("seen_box", float, 4),
+        ("seen_at", float),
+        ("score", float),
+        ("hits", np.int64),
+        ("misses", np.int64),  # frames without a match since the last sighting
+        ("born_at", float),
+        ("detection", np.int64),  # the frame's row once matching is over, or NONE
+        # The lifecycle's verdict.
+        ("confirmed", bool),
+        ("shown", bool),
+        ("id", np.int64),  # NO_ID until first shown
+        *VOTE_COLUMNS,
+    ],
+    align=True,
+)
+
+
+class TrackTable:
+    """Everything that a tracker remembers. A track's row may change between frames, never within one."""
+
+    def __init__(self) -> None:
+        self._stores: dict[str, Records] = {"": np.zeros(64, TRACK)}
+        self._states: dict[str, Any] = {}
+        self.tracks: Records = self._stores[""][:0]
+
+    def __len__(self) -> int:
+        return len(self.tracks)
+
+    def columns(self, name: str, dtype: np.dtype[Any]) -> Records:
+        """A plugin's own rows, one for each track: zero at birth, gone at death. Ask again on every call.
+
+        Asking with another dtype starts them afresh.
+        """
+        store = self._stores.get(name)
+        if store is None or (store.dtype is not dtype and store.dtype != dtype):
+            store = self._stores[name] = np.zeros(len(self._stores[""]), dtype)
+        return store[: len(self.tracks)]
+
+    def state(self, name: str, dtype: np.dtype[Any]) -> Record:
+        """One record for what a plugin learns about the whole scene: zero at first and after a reset."""
+        if name not in self._states:
+            self._states[name] = np.zeros(1, dtype)[0]
+        return self._states[name]
+
+    def link(self, frame: Frame, matches: Ints) -> None:
+        """Make the matching final."""
+        rows = np.ascontiguousarray(matches, np.int64)
+        if rows.shape != self.tracks.shape or not _link(self.tracks, frame.detections, rows):
+            raise ValueError(
+                f"a plugin must match each of {len(self)} tracks to -1 or to a detection of its own, "
+                f"below {len(frame.detections)}; got {matches!r}"
+            )
+
+    def add(self, frame: Frame, detections: Ints) -> None:
+        """Start a track on each of these rows of the frame."""
+        first = len(self.tracks)
+        count = min(first + len(detections), MAX_TRACKS)
+        if count > len(self._stores[""]):
+            for name, store in self._stores.items():
+                self._stores[name] = np.zeros(2 * count, store.dtype)
+                self._stores[name][:first] = store[:first]
+        self.tracks = self._stores[""][:count]
+        _start(self.tracks, first, frame.detections, detections, frame.stamp)
+
+    def remove(self, rows: Ints) -> None:
+        """`rows` ascend."""
+        count = len(self.tracks)
+        for store in self._stores.values():
+            _close_gaps(store.view(np.uint8), store.itemsize, count, rows)
+        self.tracks = self.tracks[: count - len(rows)]
+
+    def note_sightings(self, frame: Frame) -> None:
+        _note_sightings(self.tracks, frame.detections, frame.stamp)
+
+
+@kernel
+def _link(tracks: Records, detections: Records, matches: Ints) -> bool:
+    for row in range(len(tracks)):
+        match = matches[row]
+        if match != NONE:
+            if not 0 <= match < len(detections) or detections[match].track != NONE:
+                return False
+            detections[match].track = row
+        tracks[row].detection = match
+    return True
+
+
+@kernel
+def _start(tracks: Records, first: int, detections: Records, chosen: Ints, stamp: float) -> None:
+    for row in range(first, len(tracks)):
+        track, detection = tracks[row], detections[chosen[row - first]]
+        track.detection, track.born_at, detection.track = chosen[row - first], stamp, row
+        put(track.box, four(detection.box))
+        put(track.box_var, four(detection.noise_var))
+
+
+@kernel
+def _close_gaps(store: NDArray[np.uint8], row_size: int, count: int, gaps: Ints) -> None:
+    """Move the last rows into the gaps, so that a death costs one row's copy however many tracks there are."""
+    for gap in gaps[::-1]:
+        count -= 1
+        target, last = store[gap * row_size :], store[count * row_size :]
+        for byte in range(row_size):
+            target[byte] = last[byte]
+        last[:row_size] = 0
+
+
+@kernel
+def _note_sightings(tracks: Records, detections: Records, stamp: float) -> None:
+    for track in tracks:
+        if track.detection == NONE:
+            track.misses += 1
+            continue
+        detection = detections[track.detection]
+        put(track.seen_box, four(detection.box))
+        track.seen_at, track.score, track.misses = stamp, detection.score, 0
+        track.hits += 1
+        if vote(track, detection.label, stamp):
+            track.id, track.born_at = NO_ID, stamp

@@ -1,0 +1,111 @@
+"""The tracker: one step of predict, match, correct, and births and deaths."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from g2mot_ros.core.config import Config, read_file, resolve, tracker_keys
+from g2mot_ros.core.intake import NO_LABELS, Intake
+from g2mot_ros.core.labels import Vocabulary
+from g2mot_ros.core.lifecycle.base import Lifecycle
+from g2mot_ros.core.protocols import Associator, Embedder, MotionModel
+from g2mot_ros.core.rehearsal import rehearsal
+from g2mot_ros.core.table import TrackTable
+from g2mot_ros.core.tracks import TALLY, Tracks, report
+
+__all__ = ["Counts", "Tracker", "Tracks"]
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Totals over a tracker's life, which say why a box did not come back as a track."""
+
+    frames: int
+    boxes: int
+    invalid: int  # not finite, or empty
+    unused: int  # matched no track and started none
+    unconfirmed: int  # went to a track that was not shown
+    ids: int
+
+
+class Tracker:
+    def __init__(self, config: Config | None = None) -> None:
+        """Without a config, the `auto` preset."""
+        self.config = config or resolve({})
+        sections = self.config.sections
+        self._motion: MotionModel = sections["motion"].create()
+        self._associator: Associator = sections["associator"].create()
+        self._embedder: Embedder | None = sections["embedder"].create()
+        self._lifecycle: Lifecycle = sections["lifecycle"].create()
+        self._tally = np.zeros(1, TALLY)[0]
+        self.reset()
+
+    @classmethod
+    def from_preset(cls, name: str, settings: Mapping[str, Any] | None = None) -> "Tracker":
+        """`settings` are dotted keys, such as `{"motion.alpha": 2}`."""
+        return cls(resolve({**(settings or {}), "preset": name}))
+
+    @classmethod
+    def from_config(cls, path: str | PathLike[str]) -> "Tracker":
+        """From a YAML file of settings, or the node's parameter file."""
+        return cls(resolve(tracker_keys(read_file(path))))
+
+    def update(
+        self,
+        boxes: ArrayLike,
+        scores: ArrayLike,
+        *,
+        stamp: float,
+        labels: Iterable[str] | None = None,
+        image: ArrayLike | None = None,
+        embeddings: ArrayLike | None = None,
+    ) -> Tracks:
+        """Take one frame's detections, as pixel corners x1, y1, x2, y2 at `stamp` seconds, and return its tracks.
+
+        Wrong shapes and a stamp that goes backwards raise ValueError and leave the tracker as it was.
+        """
+        table = self._table
+        codes = NO_LABELS if labels is None else self._vocabulary.encode(labels, table.tracks)
+        frame = self._intake.frame(boxes, scores, stamp, codes, image, embeddings)
+
+        self._lifecycle.begin(table, frame)
+        self._motion.predict(table, frame)
+        matches = self._associator.match(table, frame)
+        table.link(frame, self._motion.recover(table, frame, matches))
+        self._motion.correct(table, frame)
+        first_newborn = len(table.tracks)
+        self._lifecycle.advance(table, frame)
+        if len(table.tracks) > first_newborn:
+            self._motion.start(table, frame, first_newborn)
+        self._associator.remember(table, frame)
+
+        share = self._lifecycle.detection_share
+        rows = report(table.tracks, frame.detections, frame.given, share, frame.stamp, self._tally)
+        return Tracks(rows, self._vocabulary.names)
+
+    def reset(self) -> None:
+        """Forget the tracks, the time and all that was learnt. Ids go on counting."""
+        self._table = TrackTable()
+        self._vocabulary = Vocabulary()
+        self._intake = Intake(self._embedder.embed if self._embedder else None)
+
+    def warm_up(self, *, images: bool = True) -> None:
+        """Compile and load everything now, so that no live frame waits. The tracker's own state is untouched."""
+        understudy = Tracker(self.config)
+        understudy._embedder = self._embedder
+        understudy.reset()
+        for frame in rehearsal(images and self.uses_images):
+            understudy.update(**frame)
+
+    @property
+    def uses_images(self) -> bool:
+        """Whether passing an image can change the result."""
+        return self._embedder is not None or bool(getattr(self._motion, "uses_images", False))
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(*self._tally.item())

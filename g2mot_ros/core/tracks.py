@@ -1,0 +1,133 @@
+"""What one update returns."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from g2mot_ros.core.arrays import Floats, Ints, Record, Records
+from g2mot_ros.core.frame import NONE
+from g2mot_ros.core.geometry import corners_of, four, put
+from g2mot_ros.core.kernels import kernel
+from g2mot_ros.core.table import NO_ID
+
+REPORT = np.dtype(
+    [
+        ("id", np.int64),
+        ("corners", float, 4),
+        ("score", float),
+        ("label", np.int64),
+        ("velocity", float, 2),
+        ("centre_std", float, 2),
+        ("age_s", float),
+        ("detection_index", np.int64),
+    ]
+)
+TALLY = np.dtype([(name, np.int64) for name in ("frames", "boxes", "invalid", "unused", "unconfirmed", "ids")])
+
+
+class Tracks:
+    """The confirmed tracks of one frame, in the order of their detections, then those shown on prediction."""
+
+    __slots__ = ("_names", "_rows")
+
+    def __init__(self, rows: Records, label_names: dict[int, str]) -> None:
+        self._rows = rows
+        self._names = label_names
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"Tracks(ids={self.ids.tolist()})"
+
+    @property
+    def ids(self) -> Ints:
+        """(N,), from 1."""
+        return self._rows["id"]
+
+    @property
+    def boxes(self) -> Floats:
+        """(N, 4) corners x1, y1, x2, y2."""
+        return self._rows["corners"]
+
+    @property
+    def scores(self) -> Floats:
+        """(N,), of each track's latest detection."""
+        return self._rows["score"]
+
+    @property
+    def labels(self) -> NDArray[np.object_]:
+        """(N,) strings: each track's vote, or "" if it has had no label."""
+        return np.array([self._names[code] for code in self._rows["label"].tolist()], object)
+
+    @property
+    def velocities(self) -> Floats:
+        """(N, 2), of the box's centre in px/s."""
+        return self._rows["velocity"]
+
+    @property
+    def centre_std(self) -> Floats:
+        """(N, 2), the standard deviation of the centre's estimate in px."""
+        return self._rows["centre_std"]
+
+    @property
+    def ages(self) -> Floats:
+        """(N,), seconds since each track's first detection."""
+        return self._rows["age_s"]
+
+    @property
+    def detection_index(self) -> Ints:
+        """(N,), the caller's row that each track took in this frame, or -1 where it is shown on prediction."""
+        return self._rows["detection_index"]
+
+
+@kernel
+def report(tracks: Records, detections: Records, given: int, share: float, stamp: float, tally: Record) -> Records:
+    """The rows of a `Tracks`. Hands out ids, and counts what became of the `given` boxes."""
+    tally.frames += 1
+    tally.boxes += given
+    tally.invalid += given - len(detections)
+    rows = np.empty(len(tracks), REPORT)
+    count = 0
+    for detection in detections:
+        if detection.track == NONE:
+            tally.unused += 1
+        elif not tracks[detection.track].shown:
+            tally.unconfirmed += 1
+        else:
+            _describe(rows[count], tracks[detection.track], stamp, tally)
+            _blend(rows[count], detection, share)
+            count += 1
+    for track in tracks:
+        if track.shown and track.detection == NONE and _is_solid(track.box):
+            _describe(rows[count], track, stamp, tally)
+            count += 1
+    return rows[:count]
+
+
+@kernel
+def _is_solid(box: Floats) -> bool:
+    return bool(math.isfinite(box[0] + box[1] + box[2] + box[3]) and box[2] > 0 and box[3] > 0)
+
+
+@kernel
+def _describe(row: Record, track: Record, stamp: float, tally: Record) -> None:
+    if track.id == NO_ID:
+        tally.ids += 1
+        track.id = tally.ids
+    row.id, row.score, row.label, row.age_s = track.id, track.score, track.label, stamp - track.born_at
+    row.detection_index = NONE
+    put(row.corners, corners_of(track.box))
+    for axis in range(2):
+        row.velocity[axis], row.centre_std[axis] = track.velocity[axis], math.sqrt(track.box_var[axis])
+
+
+@kernel
+def _blend(row: Record, detection: Record, share: float) -> None:
+    row.detection_index = detection.index
+    corners = row.corners
+    for side in range(4):
+        corners[side] = share * detection.corners[side] + (1 - share) * corners[side]
+    if not (0 < corners[2] - corners[0] < math.inf and 0 < corners[3] - corners[1] < math.inf):
+        put(corners, four(detection.corners))

@@ -1,0 +1,48 @@
+"""A box as four independent Kalman filters, each of a value and its speed."""
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Record
+from g2mot_ros.core.geometry import turned
+from g2mot_ros.core.kernels import kernel
+
+AXES_COLUMNS = [(name, np.float64, 4) for name in ("value", "speed", "value_var", "cross_var", "speed_var")]
+
+
+@kernel
+def advance(axes: Record, axis: int, reach: float, kept: float, noise: tuple[float, float, float]) -> None:
+    """The transition [[1, reach], [0, kept]], with the noise's value variance, covariance and speed variance."""
+    cross_var, speed_var = axes.cross_var[axis], axes.speed_var[axis]
+    axes.value[axis] += reach * axes.speed[axis]
+    axes.speed[axis] *= kept
+    axes.value_var[axis] += 2 * reach * cross_var + reach**2 * speed_var + noise[0]
+    axes.cross_var[axis] = kept * (cross_var + reach * speed_var) + noise[1]
+    axes.speed_var[axis] = kept**2 * speed_var + noise[2]
+
+
+@kernel
+def measure(axes: Record, axis: int, measured: float, noise_var: float) -> None:
+    weight = 1 / (axes.value_var[axis] + noise_var)
+    error, cross_var = measured - axes.value[axis], axes.cross_var[axis]
+    axes.value[axis] += axes.value_var[axis] * weight * error
+    axes.speed[axis] += cross_var * weight * error
+    axes.speed_var[axis] = max(axes.speed_var[axis] - cross_var**2 * weight, 0.0)
+    axes.cross_var[axis] *= noise_var * weight
+    axes.value_var[axis] *= noise_var * weight
+
+
+@kernel
+def move_centre(axes: Record, camera: Floats) -> None:
+    """Carry the first two axes through the camera's move."""
+    x, y = turned(camera, axes.value[0], axes.value[1])
+    axes.value[0], axes.value[1] = x + camera[0, 2], y + camera[1, 2]
+    axes.speed[0], axes.speed[1] = turned(camera, axes.speed[0], axes.speed[1])
+
+
+@kernel
+def magnify(axes: Record, axis: int, factor: float) -> None:
+    axes.value[axis] *= factor
+    axes.speed[axis] *= factor
+    axes.value_var[axis] *= factor**2
+    axes.cross_var[axis] *= factor**2
+    axes.speed_var[axis] *= factor**2
