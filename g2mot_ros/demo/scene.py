@@ -37,10 +37,10 @@ class Frame:
 
 def frames(seed: int = 0) -> Iterator[Frame]:
     """The frames that reach the tracker. The same seed gives the same scene."""
-    look, motion, link, detector = np.random.default_rng(seed).spawn(4)
+    look, motion, detector = np.random.default_rng(seed).spawn(3)
     bed = pond.paint_bed(look, WIDTH + round(_PAN_PX_S * LENGTH / RATE_HZ) + 2 * _MARGIN_PX, HEIGHT + 2 * _MARGIN_PX)
     paths = _swim(motion)
-    for index in _delivered(link):
+    for index in _delivered(seed):
         stamp = index / RATE_HZ
         left, top = _camera(stamp).round().astype(int)
         image = bed[top : top + HEIGHT, left : left + WIDTH].copy()
@@ -52,6 +52,11 @@ def frames(seed: int = 0) -> Iterator[Frame]:
         yield Frame(index + 1, stamp, image, boxes, scores, [LABEL] * len(boxes), true_ids, true_boxes)
 
 
+def frame_count(seed: int = 0) -> int:
+    """How many frames `frames` yields."""
+    return len(_delivered(seed))
+
+
 def overlap_areas(first: Floats, second: Floats) -> Floats:
     """The area that each box of `first` shares with each box of `second`."""
     sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
@@ -61,16 +66,19 @@ def overlap_areas(first: Floats, second: Floats) -> Floats:
 
 def areas(boxes: Floats) -> Floats:
     """Each box's area."""
-    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    sides: Floats = boxes[:, 2:] - boxes[:, :2]
+    return sides[:, 0] * sides[:, 1]
 
 
 def _camera(stamp: float) -> Floats:
     """The view's top left corner on the pond's bed: an uneven pan to the right, with some sway."""
-    return _MARGIN_PX + np.array([_PAN_PX_S * stamp + 34 * np.sin(1.5 * stamp), 12 * np.sin(1.1 * stamp)])
+    pan, sway = _PAN_PX_S * stamp + 34 * np.sin(1.5 * stamp), 12 * np.sin(1.1 * stamp)
+    return np.array([_MARGIN_PX + pan, _MARGIN_PX + sway])
 
 
-def _delivered(rng: np.random.Generator) -> list[int]:
+def _delivered(seed: int) -> list[int]:
     """The camera frames that are not lost, singly or in one of three bursts."""
+    rng = np.random.default_rng(seed)
     kept = rng.random(LENGTH) > 0.03
     for start in np.arange(1, 4) * LENGTH // 4 + rng.integers(-15, 15, 3):
         kept[start : start + rng.integers(4, 8)] = False
@@ -86,7 +94,8 @@ def _swim(rng: np.random.Generator) -> Floats:
 
     def goals(stamp: float) -> Floats:
         offsets = np.column_stack([245 * np.cos(phase + pace * stamp), 110 * np.sin(bob_phase + bob * stamp)])
-        return offsets + _MARGIN_PX + np.array([WIDTH / 2 + _PAN_PX_S * stamp, HEIGHT / 2])
+        centre = _MARGIN_PX + np.array([WIDTH / 2 + _PAN_PX_S * stamp, HEIGHT / 2])
+        return np.asarray(centre + offsets)
 
     noses = [goals(-_LEAD_IN / RATE_HZ - 0.5)]
     heading = np.arctan2(*(goals(-_LEAD_IN / RATE_HZ) - noses[0]).T[::-1])
@@ -105,8 +114,8 @@ def _spine(path: Floats) -> Floats:
     joints = swum[-1] - pond.FISH_LENGTH_PX * pond.SPINE
     spine = np.column_stack([np.interp(joints, swum, axis) for axis in path.T])
     across = (spine[0] - spine[-1])[::-1] * (-1, 1)
-    beat: Floats = 0.06 * (pond.SPINE**2 * np.sin(joints / 9))[:, None] * across
-    return spine + beat
+    spine += 0.06 * (pond.SPINE**2 * np.sin(joints / 9))[:, None] * across
+    return spine
 
 
 def _detect(rng: np.random.Generator, true_boxes: Floats) -> tuple[Floats, Floats, Ints]:

@@ -31,6 +31,7 @@ _SPELLINGS = {
     "visibility": r"vis|visibility",
 }
 _BOX_FORMS = (("x", "y", "w", "h"), ("x", "y", "right", "bottom"), ("centre_x", "centre_y", "w", "h"))
+_MIN_ROWS_TO_DOUBT = 20
 _NAME_THEM = "name the columns in a header line, such as frame,id,x,y,w,h,score or frame,x1,y1,x2,y2,score"
 
 
@@ -69,6 +70,8 @@ def _read(path: Path, layout: tuple[str, ...], others: tuple[str, ...], length: 
     notes: list[str] = []
     frames = _frames(table, columns["frame"], length, notes)
     boxes = _corners(table, columns)
+    if not table.headings and len(frames) >= _MIN_ROWS_TO_DOUBT and _could_be_corners(columns):
+        notes.append(f"{table.at(0)} and the rest were read as x,y,w,h; if they are corners, {_NAME_THEM}")
     scores = _scores(table, columns.get("score"), notes)
     order = np.argsort(frames, kind="stable")
     rest = {name: columns[name][order] for name in others if name in columns}
@@ -76,29 +79,36 @@ def _read(path: Path, layout: tuple[str, ...], others: tuple[str, ...], length: 
 
 
 def _places(table: Table, layout: tuple[str, ...]) -> dict[str, int]:
-    """Each quantity's column: by the header where it names a frame and a box, and otherwise by position."""
+    """Each quantity's column: by a header that names a frame and a box, and otherwise by position."""
     cells = table.cells(0)
-    named: dict[str, int] = {}
-    for place, title in enumerate(table.header[: len(cells)]):
-        word = re.sub(r"[(\[].*|[\W_]", "", title.lower())
-        for name, spelling in _SPELLINGS.items():
-            if re.fullmatch(f"(bb|bbox|box)?({spelling})(px)?", word):
-                named.setdefault(name, place)  # MOTChallenge's own header ends in a second x and y
+    width = max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
+    header = max(reversed(table.headings), key=lambda titles: len(_named(titles)), default=[])
+    named = _named(header[: len(cells)])
     if "frame" in named and any(named.keys() >= set(form) for form in _BOX_FORMS):
-        if any(cells[len(table.header) :]) and len(table.header) < len(layout):
-            raise ValueError(f"{table.at(0)} has {len(cells)} columns, but the header names {len(table.header)}")
-        if "score" not in named and _is_standard(named, layout) and any(cells[6:7]) and 6 not in named.values():
-            named["score"] = 6
+        if width == len(header) + 1:  # as when R saves row names
+            raise ValueError(f"{table.at(0)} has {width} columns, but the header names {len(header)}")
+        if width > 6 and 6 not in named.values() and _is_standard(named, layout):
+            named.setdefault("score", 6)
         return named
-    first = int(table.header[:2] == ["", "0"])  # pandas' row index
-    if len(table.header) >= 6 and not _is_standard(named, layout):
+    if len(header) >= 5 and not _is_standard(named, layout):
         raise ValueError(f"{table.at(0)}: the header above does not name a frame and a whole box; {_NAME_THEM}")
-    width = max((place + 1 for place, cell in enumerate(cells) if cell), default=0) - first
-    if width < 6:
-        raise ValueError(f"{table.at(0)} has {width} columns, and frame,id,x,y,w,h needs 6; {_NAME_THEM}")
-    if width > 10 and table.separator == "," and not re.search(r'[."]', table.rows[0]):
+    first = int(header[:2] == ["", "0"])  # pandas' row index
+    if width - first < 6:
+        raise ValueError(f"{table.at(0)} has {width - first} columns, and frame,id,x,y,w,h needs 6; {_NAME_THEM}")
+    if width > 10 and table.separator == "," and not re.search(r'[."]', table.rows[0]) and not header:
         raise ValueError(f"{table.at(0)} has {width} whole numbers, so some commas may be decimal; use decimal points")
-    return {name: first + place for place, name in enumerate(layout[:width])}
+    return {name: first + place for place, name in enumerate(layout[: width - first])}
+
+
+def _named(titles: list[str]) -> dict[str, int]:
+    """The columns that have known titles. The longer title wins: MOTChallenge has both bb_left and a world x."""
+    words = [re.sub(r"[(\[].*|[\W_]", "", title.lower()) for title in titles]
+    named = {}
+    for name, spelling in _SPELLINGS.items():
+        fits = [place for place, word in enumerate(words) if re.fullmatch(f"(bb|bbox|box)?({spelling})(px)?", word)]
+        if fits:
+            named[name] = max(fits, key=lambda place: len(words[place]))
+    return named
 
 
 def _is_standard(named: dict[str, int], layout: tuple[str, ...]) -> bool:
@@ -129,6 +139,10 @@ def _corners(table: Table, columns: dict[str, Floats]) -> Floats:
     if not (heights > 1.001).any():
         table.refuse(heights > 0, f"no box is over 1 pixel high; give boxes in pixels, or {_NAME_THEM}")
     return np.column_stack([x, y, *far])
+
+
+def _could_be_corners(columns: dict[str, Floats]) -> bool:
+    return not ((columns["w"] <= columns["x"]) | (columns["h"] <= columns["y"])).any()
 
 
 def _scores(table: Table, values: Floats | None, notes: list[str]) -> Floats:

@@ -4,17 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from g2mot_ros.core.arrays import Floats, Image
 from g2mot_ros.recordings.boxes import BoxRows, read_detections, read_truth
-from g2mot_ros.recordings.image_folder import ImageFolder
 from g2mot_ros.recordings.seqinfo import MAX_RATE_HZ, MIN_RATE_HZ, SequenceInfo
-from g2mot_ros.recordings.video import Video
+
+if TYPE_CHECKING:
+    from g2mot_ros.recordings.image_folder import ImageFolder
+    from g2mot_ros.recordings.video import Video
 
 DEFAULT_RATE_HZ = 30.0
+
+_MAX_SHARE_OUTSIDE = 0.1
 
 
 class Frame(NamedTuple):
@@ -34,7 +38,7 @@ class Sequence:
     path: Path
     info: SequenceInfo
     detections: BoxRows
-    pictures: Video | ImageFolder | None
+    pictures: "Video | ImageFolder | None"
     rate_hz: float
     length: int
     files: tuple[Path, ...]  # what no output may overwrite
@@ -58,12 +62,9 @@ class Sequence:
         length = info.length or max(int(rows.frames.max(initial=0)), (pictures and pictures.count) or 0)
         if not length:
             raise ValueError(f"{detections} has no rows of numbers; expected frame,id,x,y,w,h,score")
-        if pictures and pictures.count not in (None, length):
-            if isinstance(pictures, ImageFolder):
-                pictures.check_numbering()
-            if (pictures.count or 0) < length:
-                raise ValueError(f"{pictures.path} has {pictures.count} pictures, but the sequence has {length} frames")
-        notes = rows.notes
+        if pictures and pictures.count and pictures.count < length:
+            raise ValueError(f"{pictures.path} has {pictures.count} pictures, but the sequence has {length} frames")
+        notes = rows.notes + _misfit(rows, info)
         if not (rate_hz := rate_hz or info.rate_hz or (pictures.rate_hz if pictures else None)):
             rate_hz = DEFAULT_RATE_HZ
             notes += (f"no frame rate is given, so {rate_hz:g} Hz was assumed; set it with --fps or in seqinfo.ini",)
@@ -87,6 +88,15 @@ class Sequence:
         if not (file := _find(self.path, "gt", "gt.txt")):
             raise ValueError(f"{self.path} has no gt/gt.txt")
         return read_truth(file, self.info.length)
+
+
+def _misfit(rows: BoxRows, info: SequenceInfo) -> tuple[str, ...]:
+    """A note if the boxes seem to be in another picture's pixels."""
+    if info.size and len(rows.boxes):
+        outside = (rows.boxes[:, :2] > info.size).any(axis=1).mean()
+        if outside > _MAX_SHARE_OUTSIDE:
+            return (f"{outside:.0%} of the boxes lie outside the {info.size[0]}x{info.size[1]} picture",)
+    return ()
 
 
 def _locate(path: Path, detections: Path | None) -> tuple[Path | None, Path]:
@@ -115,8 +125,13 @@ def _find(folder: Path | None, *names: str) -> Path | None:
     return folder
 
 
-def _pictures(folder: Path, info: SequenceInfo) -> Video | ImageFolder | None:
+def _pictures(folder: Path, info: SequenceInfo) -> "Video | ImageFolder | None":
+    from g2mot_ros.recordings.image_folder import ImageFolder  # OpenCV and PyAV load slowly
+    from g2mot_ros.recordings.video import Video
+
     found = _find(folder, info.entries.get("imdir") or "img1")
     if found and found.is_dir() and (images := ImageFolder(found)).count:
+        if images.count != info.length:  # with the right count, gaps are those of a thinned sequence
+            images.check_numbering()
         return images
     return Video(video) if (video := _find(folder, "video.mp4")) else None

@@ -16,6 +16,7 @@ MAX_LINE_CHARACTERS = 100_000
 MAX_TITLE_LINES = 100
 
 _FILLER = ';\t|, "\xa0'
+_GROUPED = r"[-+]?[1-9]\d{0,2}%s\d{3}"
 _NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)"
 
 
@@ -24,7 +25,7 @@ class Table:
     """The rows of a file, still as text, so that only the columns asked for have to be numbers."""
 
     path: Path
-    header: list[str]  # the cells of the line above the first row, if any
+    headings: list[list[str]]  # the cells of each line above the first row: titles, a header, units
     rows: list[str]
     line_numbers: list[int]
     separator: str | None  # None is any run of spaces
@@ -42,11 +43,12 @@ class Table:
             if len(top) == MAX_TITLE_LINES or any(line[0] != "#" for line in top[:-1]):
                 raise ValueError(f"{path}, line {filled[0]}: expected rows of numbers, found {top[0][:40]!r}")
             start = len(top)
-        above = top[start - 1] if start else ""
-        numbers = [number for number in filled[start:] if (line := lines[number - 1]) != above and line[0] != "#"]
+        above = top[:start]
+        repeats = set(above)
+        numbers = [number for number in filled[start:] if (line := lines[number - 1]) not in repeats and line[0] != "#"]
         rows = [lines[number - 1] for number in numbers]
-        separator = _separator(rows[0] if rows else above)
-        return cls(path, _cells(above.lstrip("#% "), separator), rows, numbers, separator)
+        separator = _separator(rows[0]) if rows else ","
+        return cls(path, [_cells(line.lstrip("#% "), separator) for line in above], rows, numbers, separator)
 
     def cells(self, row: int) -> list[str]:
         """One row's cells."""
@@ -80,7 +82,7 @@ class Table:
         return values
 
     def _with_decimal_points(self, wanted: set[int]) -> list[str]:
-        """The rows, with decimal commas made points. Commas that may group thousands are refused."""
+        """The rows, with decimal commas made points. A mark that may group thousands is refused."""
         text = "\n".join(self.rows)
         if ('"' if self.separator == "," else ",") not in text:
             return self.rows
@@ -88,18 +90,20 @@ class Table:
             pointed = re.sub(r'("[-+]?\d+),(?=\d[\deE+-]*")', r"\1.", text)
         else:
             pointed = re.sub(r"(?<=\d),(?=\d)", ".", text)
-        rows = pointed.split("\n")
-        doubtful = None
-        for row, (before, after) in enumerate(zip(self.rows, rows, strict=True)):
-            for column, cell in enumerate(self.cells(row) if before != after else ()):
-                if column in wanted and "," in cell:
-                    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell):
-                        doubtful = doubtful or f"{self.at(row)}: the comma in {cell!r}"
-                    elif "." not in cell:
-                        return rows
-        if doubtful:
-            raise ValueError(f"{doubtful} may mark decimals or thousands; save with decimal points and no grouping")
-        return rows
+        if pointed != text:
+            commas_are_decimal = self._first_cell(rf"(?!{_GROUPED % ','}$)[-+]?\d+,[\deE+-]+", wanted)
+            mark = r"\." if commas_are_decimal else ","
+            if (commas_are_decimal is None or "." in text) and (cell := self._first_cell(_GROUPED % mark, wanted)):
+                raise ValueError(f"{cell} may have decimals or thousands; save with decimal points and no grouping")
+        return pointed.split("\n")
+
+    def _first_cell(self, pattern: str, wanted: set[int]) -> str | None:
+        """The place and text of the first cell that matches."""
+        for row in range(len(self.rows)):
+            for column, cell in enumerate(self.cells(row)):
+                if column in wanted and re.fullmatch(pattern, cell):
+                    return f"{self.at(row)}: {cell!r}"
+        return None
 
     def _explain(self, rows: list[str], kinds: np.dtype[np.void], wanted: set[int]) -> str:
         """Name the first row that does not parse, found by bisection, and say why."""
