@@ -13,7 +13,7 @@ from g2mot_ros.core.table import TrackTable
 
 
 class ObservationSettings(Settings):
-    min_score: float = setting(0.6, "Detections below this score are ignored", low=0, high=0.99)
+    min_score: float = setting(0.5, "Detections below this score are ignored", low=0, high=0.99)
     min_iou: float = setting(0.3, "The least overlap of a match", low=0, high=1)
     direction_weight: float = setting(0.2, "The weight of direction consistency (lambda)", low=0, high=2)
     direction_frames: int = setting(

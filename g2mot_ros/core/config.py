@@ -99,7 +99,7 @@ def _choose(section: str, preset: Mapping[str, Any], given: Mapping[str, Any], d
     if name != preset[selector] and values:
         # A preset's values carry over to another plugin only where both inherit the setting from one class.
         replaced = _load(section, preset[selector]).Settings
-        shared = next(base for base in settings.__mro__ if issubclass(replaced, base))
+        shared: Any = next(base for base in settings.__mro__ if issubclass(replaced, base))
         values = {key: value for key, value in values.items() if key in shared.model_fields}
     if "device" in settings.model_fields:
         values["device"] = device

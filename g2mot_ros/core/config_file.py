@@ -39,7 +39,7 @@ def _flatten(root: yaml.Node | None) -> dict[str, Any]:
             if isinstance(node, yaml.MappingNode):
                 pending.append((f"{key}.", node))
             elif key in flat:
-                raise ValueError(f"line {name.start_mark.line + 1}: {key} is set twice")
+                raise ValueError(f"{key} is set twice")
             else:
                 flat[key] = yaml.SafeLoader("").construct_document(node)
     return flat

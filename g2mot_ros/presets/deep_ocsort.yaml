@@ -1,10 +1,10 @@
 # Deep OC-SORT (Maggiolino et al., 2023): OC-SORT with a running embedding for each track.
 motion: {plugin: kalman, replay: true}
-associator: {plugin: observation, min_score: 0.6}
+associator: {plugin: observation, min_score: 0.5}
 embedder: {plugin: histogram}
 lifecycle:
   rule: counting
-  birth_score: 0.6
+  birth_score: 0.5
   confirm_hits: 4  # min_hits 3, which leaves out the first box
   opening_frames: 3
   reconfirm: true

@@ -14,7 +14,8 @@ embedder: {plugin: histogram}
 lifecycle:
   rule: counting
   birth_score: 0.2
-  confirm_hits: 1
+  confirm_hits: 4
+  opening_frames: 4
   max_lost_s: 0.0
   max_lost_frames: 30
   detection_share: 1.0

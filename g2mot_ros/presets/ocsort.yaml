@@ -1,10 +1,10 @@
 # OC-SORT (Cao et al., 2023): direction of travel, recovery from the last sighting, and a replayed filter.
 motion: {plugin: kalman, state: area, freeze_lost_size: false, replay: true}
-associator: {plugin: observation, min_score: 0.6, appearance_weight: 0.0}
+associator: {plugin: observation, min_score: 0.5, appearance_weight: 0.0}
 embedder: {plugin: none}
 lifecycle:
   rule: counting
-  birth_score: 0.6
+  birth_score: 0.5
   confirm_hits: 4  # min_hits 3, which leaves out the first box
   opening_frames: 3
   reconfirm: true

@@ -68,8 +68,9 @@ def _mark_duplicates(tracks: Records, highest_iou: float, dead: Mask) -> None:
             put(corners[place], corners_of(track.box))
             lost_end, seen_start = (lost_end + 1, seen_start) if track.misses else (lost_end, seen_start - 1)
     for pair in touching(corners[seen_start:], corners[:lost_end]):
-        if iou(corners[seen_start + pair.track], corners[pair.detection]) > highest_iou:
-            seen, lost = rows[seen_start + pair.track], rows[pair.detection]
+        seen, lost = rows[seen_start + pair.track], rows[pair.detection]
+        alike = tracks[seen].label == tracks[lost].label
+        if alike and iou(corners[seen_start + pair.track], corners[pair.detection]) > highest_iou:
             outlives = tracks[seen].seen_at - tracks[seen].born_at > tracks[lost].seen_at - tracks[lost].born_at
             dead[lost if outlives else seen] = True
 

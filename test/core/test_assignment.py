@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
+
+from g2mot_ros.core.assignment import assign, no_matches
+from g2mot_ros.core.frame import DETECTION, Frame
+from g2mot_ros.core.geometry import PAIR, touching
+from g2mot_ros.core.table import TrackTable
+
+seeded = settings(max_examples=200, deadline=None, derandomize=True, database=None)
+
+
+def solve(gains, matches=None):
+    table = TrackTable()
+    table.add(Frame(np.zeros(len(gains), DETECTION), 0, 1, 0.0, 0.0, 1.0), np.arange(len(gains)))
+    frame = Frame(np.zeros(gains.shape[1], DETECTION), 0, 2, 1.0, 1.0, 1.0)
+    pairs = np.array(list(zip(*np.nonzero(gains), strict=True)), PAIR)
+    matches = no_matches(table) if matches is None else np.array(matches)
+    assign(table, frame, matches, pairs, gains[np.nonzero(gains)])
+    return matches
+
+
+@seeded
+@given(st.integers(0, 2**32), st.integers(0, 30), st.integers(0, 30), st.floats(0.02, 1), st.booleans())
+def test_sparse_assignment_gains_as_much_as_scipys_dense_one(seed, rows, columns, density, ties):
+    random = np.random.default_rng(seed)
+    gains = random.uniform(-1, 4, (rows, columns)) * (random.random((rows, columns)) < density)
+    gains = gains.round() if ties else gains * 10.0 ** random.integers(-9, 9)
+    matches = solve(gains)
+    matched = np.flatnonzero(matches >= 0)
+    best = gains.clip(0)[linear_sum_assignment(gains.clip(0), maximize=True)].sum()
+    assert len(set(matches[matched])) == len(matched)
+    assert (gains[matched, matches[matched]] > 0).all()
+    assert gains[matched, matches[matched]].sum() == pytest.approx(best, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_a_gain_that_is_not_finite_forbids_its_pair(bad):
+    assert solve(np.array([[bad, bad], [bad, 1.0], [0.5, 0.9]])).tolist() == [-1, 1, 0]
+
+
+def test_earlier_matches_stand():
+    assert solve(np.array([[9.0, 1.0], [2.0, 9.0]]), [1, -1]).tolist() == [1, 0]
+
+
+@seeded
+@given(st.integers(0, 2**32), st.integers(0, 60), st.integers(0, 60), st.sampled_from([0, 3, 30, 3000]))
+def test_the_grid_finds_exactly_the_pairs_that_touch(seed, window_count, target_count, size):
+    random = np.random.default_rng(seed)
+
+    def rectangles(count, size):
+        places = random.integers(-200, 200, (count, 2)).astype(float)
+        return np.hstack([places, places + (size * random.pareto(1.5, (count, 2))).round()])
+
+    windows, targets = rectangles(window_count, 20), rectangles(target_count, size)
+    windows[::7, 1] = np.nan
+    windows[1::11] = [-np.inf, -np.inf, np.inf, np.inf]
+    touch = ((windows[:, None, :2] <= targets[:, 2:]) & (windows[:, None, 2:] >= targets[:, :2])).all(axis=2)
+    assert sorted(touching(windows, targets).tolist()) == [tuple(pair) for pair in np.argwhere(touch).tolist()]
