@@ -1,0 +1,1 @@
+"""Stamped messages in, stamped tracks out. Needs no ROS and reads no clock."""

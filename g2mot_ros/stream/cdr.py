@@ -1,0 +1,68 @@
+"""The parts of CDR, ROS 2's wire format, that every message shares.
+
+A message is a four-byte prefix and then its fields in order, each number aligned to its own size.
+"""
+
+import struct
+from dataclasses import dataclass
+
+PREFIX_SIZE = 4
+LITTLE_ENDIAN = b"\x00\x01\x00\x00"
+NANOSECONDS = 1_000_000_000
+_BYTE_ORDERS = {b"\x00\x00": ">", b"\x00\x01": "<"}
+
+
+class MessageError(ValueError):
+    """A message cannot be read as the type that its topic carries."""
+
+
+@dataclass(frozen=True)
+class Header:
+    """A std_msgs/Header."""
+
+    sec: int
+    nanosec: int
+    frame_id: str
+
+    @property
+    def stamp_ns(self) -> int:
+        return self.sec * NANOSECONDS + self.nanosec
+
+
+class Reader:
+    """Reads a serialised message's fields in order, without copying it."""
+
+    def __init__(self, message: bytes) -> None:
+        byte_order = _BYTE_ORDERS.get(bytes(message[:2]))
+        if byte_order is None:
+            raise MessageError(f"it is not plain CDR: it starts with {bytes(message[:PREFIX_SIZE])!r}")
+        self.byte_order = byte_order
+        self.payload = memoryview(message)[PREFIX_SIZE:]
+        self.position = 0
+
+    def number(self, code: str) -> int:
+        """An integer, by its `struct` code."""
+        size = struct.calcsize(self.byte_order + code)
+        self.position += -self.position % size
+        return int(struct.unpack(self.byte_order + code, self._take(size))[0])
+
+    def octets(self) -> memoryview:
+        return self._take(self.number("I"))
+
+    def string(self) -> str:
+        return bytes(self.octets()).partition(b"\0")[0].decode(errors="replace")
+
+    def header(self) -> Header:
+        return Header(self.number("i"), self.number("I"), self.string())
+
+    def _take(self, size: int) -> memoryview:
+        start, self.position = self.position, self.position + size
+        if self.position > len(self.payload):
+            raise MessageError(f"a field ends at byte {self.position}, but the message has {len(self.payload)}")
+        return self.payload[start : self.position]
+
+
+def pack_header(header: Header) -> bytes:
+    """The header's little-endian bytes, valid at any position that is a multiple of four."""
+    frame_id = header.frame_id.encode() + b"\0"
+    return struct.pack("<iII", header.sec, header.nanosec, len(frame_id)) + frame_id
