@@ -1,0 +1,74 @@
+"""The `tracker_node` executable."""
+
+import signal
+import sys
+from types import FrameType
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+BAD_INPUT = 2
+
+
+class StopRequest:
+    """Takes over Ctrl-C and SIGTERM, so that the node stops between frames rather than inside one.
+
+    rclpy's own handler shuts the context down under a running callback, which then fails with a traceback.
+    """
+
+    def __init__(self) -> None:
+        self.made = False
+        self.interrupts = True  # start-up can compile for a minute, and is not worth finishing
+        for number in STOP_SIGNALS:
+            signal.signal(number, self._handle)
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        self.made = True
+        for each in STOP_SIGNALS:
+            signal.signal(each, signal.SIG_IGN)  # under `ros2 launch`, one Ctrl-C can arrive twice
+        if self.interrupts:
+            raise KeyboardInterrupt
+
+
+def main() -> int:
+    stop = StopRequest()
+    try:
+        status = _run(stop)
+    except BaseException:
+        if not stop.made:  # an interrupted import or compilation raises what it likes
+            raise
+    return 0 if stop.made else status
+
+
+def _run(stop: StopRequest) -> int:
+    try:
+        import rclpy
+        from rclpy.executors import SingleThreadedExecutor
+        from rclpy.logging import get_logger
+        from rclpy.signals import SignalHandlerOptions
+
+        from g2mot_ros.node.tracker_node import TrackerNode
+    except ModuleNotFoundError as error:
+        print(f"tracker_node needs a sourced ROS 2 with vision_msgs: {error}", file=sys.stderr)
+        return BAD_INPUT
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        try:
+            node = TrackerNode()
+        except ValueError as error:
+            get_logger("g2mot").fatal(str(error))
+            return BAD_INPUT
+        if node.config.driver.autostart and not node.start():
+            return BAD_INPUT
+        stop.interrupts = False
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not stop.made:
+            executor.spin_once()  # returns several times a second, since the node always has a timer running
+        node.destroy_node()
+        return 0
+    finally:
+        rclpy.shutdown()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

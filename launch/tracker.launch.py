@@ -1,0 +1,56 @@
+"""Start the tracker: ros2 launch g2mot_ros tracker.launch.py detections:=/yolo/detections image:=/camera/image_raw"""
+
+from pathlib import Path
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import FindPackageShare
+
+from launch import LaunchDescription
+
+TOPICS = {
+    "detections": "The vision_msgs/Detection2DArray topic to track",
+    "image": "The camera topic that the detections came from, if there is one",
+    "tracks": "The vision_msgs/Detection2DArray topic to publish",
+}
+# Left empty, each takes its value from the parameter file.
+PARAMETERS = {"preset": str, "image_transport": str, "id_prefix": str, "autostart": bool, "use_sim_time": bool}
+
+
+def tracker(context):
+    params_file = context.launch_configurations["params_file"]
+    if not Path(params_file).is_file():  # launch_ros would only warn, and run on the defaults
+        raise FileNotFoundError(f"params_file {params_file} does not exist")
+    given = {
+        name: ParameterValue(LaunchConfiguration(name), value_type=kind)
+        for name, kind in PARAMETERS.items()
+        if context.launch_configurations[name]
+    }
+    node = Node(
+        package="g2mot_ros",
+        executable="tracker_node",
+        name="g2mot",
+        namespace=LaunchConfiguration("namespace"),
+        parameters=[params_file, given],
+        remappings=[(name, LaunchConfiguration(name)) for name in TOPICS],
+        output="screen",
+    )
+    return [node]
+
+
+def generate_launch_description():
+    default_file = PathJoinSubstitution([FindPackageShare("g2mot_ros"), "config", "tracker.yaml"])
+    return LaunchDescription(
+        [
+            *(DeclareLaunchArgument(name, default_value=name, description=text) for name, text in TOPICS.items()),
+            DeclareLaunchArgument("namespace", default_value="", description="The node's namespace"),
+            DeclareLaunchArgument("params_file", default_value=default_file, description="The parameter file"),
+            *(
+                DeclareLaunchArgument(name, default_value="", description=f"Overrides the parameter file's {name}")
+                for name in PARAMETERS
+            ),
+            OpaqueFunction(function=tracker),
+        ]
+    )
