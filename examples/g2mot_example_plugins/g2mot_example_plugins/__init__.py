@@ -1,0 +1,1 @@
+"""One g2mot_ros plugin of each kind."""
