@@ -13,7 +13,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "presets/*.yaml", "embedders/weights/*"]},
+    package_data={NAME: ["py.typed", "presets/*.yaml", "embedders/weights/*"], "": ["*.css", "*.html", "*.msg"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -37,6 +37,9 @@ setup(
     ],
     extras_require={
         "cpu": [f"onnxruntime>=1.19; {ELSEWHERE}"],
+        "cluster": ["distributed>=2024.1"],
+        "eval": ["matplotlib>=3.7", "optuna>=4", "trackeval>=1.3"],
+        "train": ["onnx>=1.16", "torch>=2.4"],
         "test": ["hypothesis", "pytest"],
     },
     entry_points={
