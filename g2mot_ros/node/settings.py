@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from g2mot_ros.core.config import SELECTORS, Config, GeneralSettings, _checked, _within, resolve, tracker_keys
+from g2mot_ros.core.config import SELECTORS, Config, GeneralSettings, _checked, resolve, tracker_keys
 from g2mot_ros.core.settings import Declared, Settings, declared, setting
 from g2mot_ros.stream.settings import StreamSettings
 
@@ -41,7 +41,11 @@ def resolve_node(flat: Mapping[str, Any]) -> NodeConfig:
     loose = {key: value for key, value in flat.items() if not key.startswith(tuple(f"{name}." for name in sections))}
     return NodeConfig(
         _checked(DriverSettings, loose, "", [f"{name}.*" for name in sections]),
-        _checked(TopicSettings, _within("node", flat), "node.", []),
-        _checked(StreamSettings, _within("stream", flat), "stream.", []),
+        _checked(TopicSettings, _under("node.", flat), "node.", []),
+        _checked(StreamSettings, _under("stream.", flat), "stream.", []),
         resolve(tracker_keys(flat)),
     )
+
+
+def _under(prefix: str, flat: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.removeprefix(prefix): value for key, value in flat.items() if key.startswith(prefix)}
