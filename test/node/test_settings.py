@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import pytest
+
+from g2mot_ros import Tracker
+from g2mot_ros.core.config import read_file
+from g2mot_ros.node.settings import resolve_node
+
+SHIPPED = Path(__file__).parents[2] / "config" / "tracker.yaml"
+
+
+def test_the_shipped_file_holds_the_defaults_and_suits_the_library_too():
+    assert resolve_node(read_file(SHIPPED)) == resolve_node({})
+    assert Tracker.from_config(SHIPPED).config == Tracker().config
+
+
+def test_the_shipped_file_mentions_every_setting_that_is_not_a_plugins():
+    own = {key for key in resolve_node({}).parameters() if "." not in key or key.startswith(("node.", "stream."))}
+    assert set(read_file(SHIPPED)) == own
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("autostrat", True, "unknown setting 'autostrat'.*preset.*autostart.*stream"),
+        ("stream.wait", 1, "unknown setting 'stream.wait'.*stream.image_wait_s"),
+        ("motion.alfa", 1, "unknown setting 'motion.alfa'.*motion.plugin"),
+        ("node.queue_depth", 0, "node.queue_depth cannot be 0.*1 to 10000"),
+        ("image_transport", "theora", "raw, compressed"),
+    ],
+)
+def test_a_bad_parameter_is_refused_with_what_is_valid(key, value, words):
+    with pytest.raises(ValueError, match=words):
+        resolve_node({key: value})
