@@ -1,0 +1,117 @@
+"""A model on the device that was asked for, run in batches."""
+
+import io
+import warnings
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from g2mot_ros.core.settings import Settings, setting
+from g2mot_ros.inference.runtime import import_runtime, wheel_conflict
+
+CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
+TENSORRT = "TensorrtExecutionProvider"
+
+# `auto` leaves TensorRT out because it spends minutes building an engine.
+_PROVIDERS = {"auto": (CUDA, CPU), "cpu": (CPU,), "cuda": (CUDA, CPU), "tensorrt": (TENSORRT, CUDA, CPU)}
+_OPTIONS = {CPU: {}, CUDA: {"cudnn_conv_algo_search": "HEURISTIC"}, TENSORRT: {"trt_fp16_enable": True}}
+_DTYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
+
+
+class InferenceSettings(Settings):
+    """The base of the settings of every plugin that runs a network."""
+
+    device: Literal["auto", "cpu", "cuda", "tensorrt"] = setting("auto", "Where the network runs")
+    threads: int = setting(1, "CPU threads for the network", low=1, high=256)
+    batch: int = setting(32, "The most crops that the network takes at once", low=1, high=4096)
+
+
+class Session:
+    """A model with one input, whose first axis is the batch. Raises ValueError if it cannot run as asked.
+
+    `gpu_model` is the same network in FP16, to be used instead on a GPU.
+    """
+
+    def __init__(self, model: Path, settings: InferenceSettings, gpu_model: Path | None = None) -> None:
+        if not model.is_file():
+            raise ValueError(f"the model {model} {'is not a file' if model.exists() else 'does not exist'}")
+        self._model = model
+        self._session = _open_on_device(model, gpu_model or model, settings)
+        inputs = self._session.get_inputs()
+        if len(inputs) != 1 or not inputs[0].shape or inputs[0].type not in _DTYPES:
+            found = ", ".join(f"{each.name}: {each.type} {each.shape}" for each in inputs)
+            raise ValueError(f"the model {model} must take one batch of floats or bytes, but takes [{found}]")
+        self._input = inputs[0].name
+        self.provider: str = self._session.get_providers()[0]
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self.outputs: list[str] = [output.name for output in self._session.get_outputs()]
+        self.dtype = np.dtype(_DTYPES[inputs[0].type])
+        # The size of each input axis after the batch, or 0 where the model leaves it open.
+        fixed_batch, *self.shape = (size if isinstance(size, int) and size > 0 else 0 for size in inputs[0].shape)
+        self.batch: int = fixed_batch or settings.batch
+        # GPU providers plan again for each new shape, which would stall a live frame.
+        self._pads = bool(fixed_batch) or self.provider != CPU
+
+    def run(self, rows: NDArray[Any], output: str = "") -> NDArray[Any]:
+        """One output, by default the first, for one or more rows of input."""
+        batches = (rows[first : first + self.batch] for first in range(0, len(rows), self.batch))
+        return np.concatenate([self._run_batch(batch, output or self.outputs[0]) for batch in batches])
+
+    def _run_batch(self, rows: NDArray[Any], output: str) -> NDArray[Any]:
+        fed = np.ascontiguousarray(np.resize(rows, (self.batch, *rows.shape[1:])) if self._pads else rows, self.dtype)
+        try:
+            (result,) = self._session.run([output], {self._input: fed})
+        except Exception as error:  # ONNX Runtime's errors share no other base
+            raise ValueError(f"the model {self._model} failed on an input of {fed.shape}: {_brief(error)}") from error
+        if not isinstance(result, np.ndarray) or result.shape[:1] != fed.shape[:1]:
+            raise ValueError(f"the output {output!r} of the model {self._model} does not have a row for each input")
+        return result[: len(rows)]
+
+
+def _open_on_device(model: Path, gpu_model: Path, settings: InferenceSettings) -> Any:
+    runtime = import_runtime()
+    if conflict := wheel_conflict():
+        warnings.warn(conflict, stacklevel=1)
+    wanted = _PROVIDERS[settings.device][0]
+    if wanted == CPU:
+        return _open(runtime, model, (CPU,), settings.threads)
+    if wanted in runtime.get_available_providers():
+        # A provider is listed as available even without its libraries, so only a session tells the truth.
+        with redirect_stdout(io.StringIO()):
+            if hasattr(runtime, "preload_dlls"):  # from 1.21, it finds a CUDA that pip installed
+                runtime.preload_dlls()
+            session = _open(runtime, gpu_model, _PROVIDERS[settings.device], settings.threads)
+        got = session.get_providers()[0]
+        if got == wanted or (settings.device == "auto" and gpu_model == model):
+            return session
+        libraries = f"CUDA {getattr(runtime, 'cuda_version', '')}".strip()
+        libraries += ", cuDNN and TensorRT" if wanted == TENSORRT else " and cuDNN"
+        cause = f"the session got {got}; onnxruntime {runtime.__version__} needs an NVIDIA GPU with {libraries}"
+    else:
+        cause = f"this build of onnxruntime {runtime.__version__} has no {wanted}"
+    if settings.device == "auto":
+        return _open(runtime, model, (CPU,), settings.threads)
+    raise ValueError(f"device {settings.device!r} was asked for, but {conflict or cause}")
+
+
+def _open(runtime: Any, model: Path, providers: tuple[str, ...], threads: int) -> Any:
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    # Idle workers would otherwise spin, and take the cores that the rest of the robot needs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.inter_op.allow_spinning", "0")
+    try:
+        session = runtime.InferenceSession(str(model), options, [(name, _OPTIONS[name]) for name in providers])
+    except Exception as error:
+        raise ValueError(f"cannot load {model} as an ONNX model: {_brief(error)}") from error
+    session.disable_fallback()  # or a failed run moves to the CPU unannounced
+    return session
+
+
+def _brief(error: Exception) -> str:
+    return " ".join(str(error).split()).rpartition(" : ")[2][:400]
