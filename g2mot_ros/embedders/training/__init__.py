@@ -1,0 +1,1 @@
+"""Training and export of embedders: the only code that imports torch."""

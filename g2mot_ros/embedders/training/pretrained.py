@@ -1,0 +1,68 @@
+"""Published general-purpose networks, as models for the `onnx` embedder with its default settings."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+
+from g2mot_ros.embedders.training.export import export
+
+DINOV2 = "facebook/dinov2-small"
+RESNET = "timm/resnet18.a1_in1k"
+
+# From timm's names to transformers', which has the same network and needs no torchvision.
+_RESNET_NAMES = (
+    (r"^conv1\.", "embedder.embedder.convolution."),
+    (r"^bn1\.", "embedder.embedder.normalization."),
+    (r"^layer(\d)\.", lambda found: f"encoder.stages.{int(found[1]) - 1}.layers."),
+    (r"\.conv(\d)\.", lambda found: f".layer.{int(found[1]) - 1}.convolution."),
+    (r"\.bn(\d)\.", lambda found: f".layer.{int(found[1]) - 1}.normalization."),
+    (r"\.downsample\.0\.", ".shortcut.convolution."),
+    (r"\.downsample\.1\.", ".shortcut.normalization."),
+)
+
+
+def export_pretrained(name: str, path: Path, width: int, height: int, precision: str) -> None:
+    """Download a model and write it for pictures of exactly one size."""
+    loaders = {DINOV2: _dinov2, RESNET: _resnet}
+    if name not in loaders:
+        raise ValueError(f"cannot export {name!r}; valid: {', '.join(loaders)}")
+    if name == DINOV2 and (width % 14 or height % 14):
+        raise ValueError(f"{name} needs a width and a height that are multiples of 14, not {width} and {height}")
+    export(
+        Pooled(loaders[name]()), np.zeros((2, 3, height, width), np.float32), path, precision, {"g2mot.source": name}
+    )
+
+
+class Pooled(torch.nn.Module):
+    """A transformers backbone's one vector for a picture: ResNet's mean over places, or DINOv2's class token."""
+
+    def __init__(self, backbone: torch.nn.Module) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    def forward(self, pictures: torch.Tensor) -> Any:
+        return self.backbone(pictures).pooler_output.flatten(1)
+
+
+def _dinov2() -> Any:
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    return transformers.Dinov2Model.from_pretrained(DINOV2, attn_implementation="eager", use_safetensors=True)
+
+
+def _resnet() -> Any:
+    weights = {}
+    for name, tensor in load_file(hf_hub_download(RESNET, "model.safetensors")).items():
+        for pattern, replacement in _RESNET_NAMES:
+            name = re.sub(pattern, replacement, name)
+        if not name.startswith("fc."):
+            weights[name] = tensor
+    config = transformers.ResNetConfig(hidden_sizes=[64, 128, 256, 512], depths=[2, 2, 2, 2], layer_type="basic")
+    network = transformers.ResNetModel(config)
+    network.load_state_dict(weights)
+    return network

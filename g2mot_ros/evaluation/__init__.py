@@ -1,0 +1,1 @@
+"""Measuring how well the tracker and its parts do."""

@@ -1,0 +1,1 @@
+"""How well an embedder tells objects apart, what it costs, and what disturbs it."""
