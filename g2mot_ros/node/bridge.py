@@ -1,15 +1,25 @@
 """Chooses what converts a sensor_msgs/Image to BGR."""
 
+from contextlib import redirect_stderr
+from functools import cache
+from io import StringIO
+
 from rosbags.image import image_to_cvimage
 
 from g2mot_ros.stream.images import Converter
 
+_WITHOUT_CV_BRIDGE = "rosbags-image", image_to_cvimage
 
+
+@cache  # only the first import complains
 def image_converter() -> tuple[str, Converter]:
-    """A name and a converter: cv_bridge's, unless it is missing or was built on another major version of NumPy."""
+    """A name and a converter: cv_bridge's, unless it is missing or was built on an older NumPy."""
     try:
-        # `import cv_bridge` alone succeeds even when its compiled half cannot load.
-        import cv_bridge.boost.cv_bridge_boost
+        with redirect_stderr(StringIO()) as complaints:
+            import cv_bridge.boost.cv_bridge_boost
     except (ImportError, AttributeError, SystemError):
-        return "rosbags-image", image_to_cvimage
+        return _WITHOUT_CV_BRIDGE
+    # Built on NumPy 1 and run on NumPy 2, it may only print this, and then crash the process on the first image.
+    if "_ARRAY_API" in complaints.getvalue():
+        return _WITHOUT_CV_BRIDGE
     return "cv_bridge", cv_bridge.CvBridge().imgmsg_to_cv2
