@@ -47,10 +47,13 @@ def export(
 
 
 def _halved(model: onnx.ModelProto) -> onnx.ModelProto:
+    from onnxruntime.transformers.float16 import DEFAULT_OP_BLOCK_LIST
     from onnxruntime.transformers.onnx_model import OnnxModel
 
     graph = OnnxModel(model)
-    graph.convert_float_to_float16(use_symbolic_shape_infer=False, keep_io_types=True)
+    # Scaling to unit length stays in fp32: in fp16, onnxruntime 1.19 on a CPU turns it into infinities.
+    in_fp32 = [*DEFAULT_OP_BLOCK_LIST, "ReduceL2", "Clip", "Expand"]
+    graph.convert_float_to_float16(use_symbolic_shape_infer=False, keep_io_types=True, op_block_list=in_fp32)
     graph.topological_sort()
     halved: onnx.ModelProto = graph.model
     return halved

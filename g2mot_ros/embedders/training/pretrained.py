@@ -14,6 +14,7 @@ from g2mot_ros.embedders.training.export import export
 
 DINOV2 = "facebook/dinov2-small"
 RESNET = "timm/resnet18.a1_in1k"
+_TOKEN_PX = 14
 
 # From timm's names to transformers', which has the same network and needs no torchvision.
 _RESNET_NAMES = (
@@ -29,14 +30,10 @@ _RESNET_NAMES = (
 
 def export_pretrained(name: str, path: Path, width: int, height: int, precision: str) -> None:
     """Download a model and write it for pictures of exactly one size."""
-    loaders = {DINOV2: _dinov2, RESNET: _resnet}
-    if name not in loaders:
-        raise ValueError(f"cannot export {name!r}; valid: {', '.join(loaders)}")
-    if name == DINOV2 and (width % 14 or height % 14):
-        raise ValueError(f"{name} needs a width and a height that are multiples of 14, not {width} and {height}")
-    export(
-        Pooled(loaders[name]()), np.zeros((2, 3, height, width), np.float32), path, precision, {"g2mot.source": name}
-    )
+    if name not in (DINOV2, RESNET):
+        raise ValueError(f"cannot export {name!r}; valid: {DINOV2}, {RESNET}")
+    backbone = _dinov2(width, height) if name == DINOV2 else _resnet()
+    export(Pooled(backbone), np.zeros((2, 3, height, width), np.float32), path, precision, {"g2mot.source": name})
 
 
 class Pooled(torch.nn.Module):
@@ -50,9 +47,16 @@ class Pooled(torch.nn.Module):
         return self.backbone(pictures).pooler_output.flatten(1)
 
 
-def _dinov2() -> Any:
+def _dinov2(width: int, height: int) -> Any:
+    if width % _TOKEN_PX or height % _TOKEN_PX:
+        raise ValueError(f"{DINOV2} needs sides that are multiples of {_TOKEN_PX}, not {width} and {height}")
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    return transformers.Dinov2Model.from_pretrained(DINOV2, attn_implementation="eager", use_safetensors=True)
+    network: Any = transformers.Dinov2Model.from_pretrained(DINOV2, attn_implementation="eager", use_safetensors=True)
+    # The size is fixed, so the position codes are resized once here. In the graph, that step fails in FP16.
+    tokens = torch.zeros(1, 1 + width * height // _TOKEN_PX**2, network.config.hidden_size)
+    positions = network.embeddings.interpolate_pos_encoding(tokens, height, width).detach()
+    network.embeddings.interpolate_pos_encoding = lambda *_: positions
+    return network
 
 
 def _resnet() -> Any:
