@@ -48,6 +48,7 @@ setup(
             "tracker_node = g2mot_ros.node.main:main",
         ],
         "g2mot.motion_models": [
+            "adaptive = g2mot_ros.motion.adaptive:Adaptive",
             "kalman = g2mot_ros.motion.kalman:Kalman",
             "kalman_pp = g2mot_ros.motion.kalman_pp:KalmanPlusPlus",
         ],
@@ -56,6 +57,7 @@ setup(
             "gallery = g2mot_ros.associators.gallery:Gallery",
             "iou = g2mot_ros.associators.iou:Iou",
             "kam = g2mot_ros.associators.kam:Kam",
+            "likelihood = g2mot_ros.associators.likelihood:Likelihood",
             "observation = g2mot_ros.associators.observation:ObservationCentric",
         ],
         "g2mot.embedders": [

@@ -14,3 +14,5 @@ Embeddings: TypeAlias = NDArray[np.float32]
 # A structured array has named columns: `tracks["box"]` in NumPy, and `tracks[row].box` in a kernel.
 Records: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any
+# An array of one record, which passes from Python to a kernel several times faster than the record itself.
+Single: TypeAlias = NDArray[Any]

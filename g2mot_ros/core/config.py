@@ -12,7 +12,7 @@ from g2mot_ros.core.config_file import read_file
 from g2mot_ros.core.lifecycle import RULES
 from g2mot_ros.core.settings import Declared, Settings, declared, setting
 
-__all__ = ["Choice", "Config", "preset_summary", "presets", "read_file", "resolve", "tracker_keys"]
+__all__ = ["Choice", "Config", "checked", "preset_summary", "presets", "read_file", "resolve", "tracker_keys", "within"]
 
 PRESET_FOLDER = Path(__file__).parents[1] / "presets"
 NO_EMBEDDER = "none"
@@ -85,7 +85,7 @@ def tracker_keys(flat: Mapping[str, Any]) -> dict[str, Any]:
 def resolve(flat: Mapping[str, Any]) -> Config:
     """Lay these values over their preset. Raises ValueError for an unknown key or name, or a bad value."""
     loose = {key: value for key, value in flat.items() if _section(key) not in SELECTORS}
-    general = _checked(GeneralSettings, loose, "", [f"{section}.*" for section in SELECTORS])
+    general = checked(GeneralSettings, loose, "", [f"{section}.*" for section in SELECTORS])
     preset = read_file(_preset_path(general.preset))
     return Config(general, {section: _choose(section, preset, flat, general.device) for section in SELECTORS})
 
@@ -95,7 +95,7 @@ def _choose(section: str, preset: Mapping[str, Any], given: Mapping[str, Any], d
     name = str(given.get(selector, preset[selector]))
     kind = _load(section, name)
     settings = Settings if kind is None else kind.Settings
-    values = _within(section, preset)
+    values = within(section, preset)
     if name != preset[selector] and values:
         # A preset's values carry over to another plugin only where both inherit the setting from one class.
         replaced = _load(section, preset[selector]).Settings
@@ -103,10 +103,11 @@ def _choose(section: str, preset: Mapping[str, Any], given: Mapping[str, Any], d
         values = {key: value for key, value in values.items() if key in shared.model_fields}
     if "device" in settings.model_fields:
         values["device"] = device
-    return Choice(name, kind, _checked(settings, values | _within(section, given), f"{section}.", [selector]))
+    return Choice(name, kind, checked(settings, values | within(section, given), f"{section}.", [selector]))
 
 
-def _checked(settings: Any, values: Mapping[str, Any], prefix: str, other_keys: list[str]) -> Any:
+def checked(settings: Any, values: Mapping[str, Any], prefix: str, other_keys: list[str]) -> Any:
+    """An instance of a `Settings` class, or a ValueError in terms of the dotted keys."""
     known = {entry.name: entry for entry in declared(settings)}
     for name in values.keys() - known.keys():
         valid = ", ".join([*(prefix + key for key in known), *other_keys])
@@ -126,7 +127,7 @@ def _section(key: str) -> str:
     return key.partition(".")[0] if "." in key else ""
 
 
-def _within(section: str, flat: Mapping[str, Any]) -> dict[str, Any]:
+def within(section: str, flat: Mapping[str, Any]) -> dict[str, Any]:
     keys = (key for key in flat if _section(key) == section and key != SELECTORS[section][0])
     return {key.partition(".")[2]: flat[key] for key in keys}
 

@@ -20,6 +20,7 @@ DETECTION = np.dtype(
         ("box", float, 4),
         ("noise_var", float, 4),  # the variance of `box`; the motion model's `predict` fills it in
         ("score", float),
+        ("trust", float),  # log-odds that a box with this score is real, by the lifecycle; -inf to ignore it
         ("label", np.int64),  # equal labels have equal codes; 0 is no label
         ("index", np.int64),  # the caller's row
         ("track", np.int64),  # the table's row once matching is over, or NONE

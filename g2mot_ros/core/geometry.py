@@ -13,6 +13,9 @@ from g2mot_ros.core.kernels import kernel
 
 Four: TypeAlias = tuple[float, float, float, float]
 
+# Feet are steadier than heads, so `auto` follows a point this many heights below a box's centre.
+FOOTING = 0.3
+
 PAIR = np.dtype([("track", np.int64), ("detection", np.int64)])
 GRID = np.dtype([("left", float), ("top", float), ("per_pixel", float), ("across", np.int64), ("down", np.int64)])
 
@@ -33,9 +36,19 @@ def corners_of(box: Floats) -> Four:
 
 
 @kernel
+def footed(box: Floats) -> Four:
+    return box[0], box[1] + FOOTING * box[3], box[2], box[3]
+
+
+@kernel
+def shared_area(a: Floats, b: Floats) -> float:
+    """Of two rows of corners."""
+    return float(max(min(a[2], b[2]) - max(a[0], b[0]), 0.0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0.0))
+
+
+@kernel
 def iou(a: Floats, b: Floats) -> float:
-    """Intersection over union of two rows of corners."""
-    shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0.0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0.0)
+    shared = shared_area(a, b)
     return float(shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared))
 
 

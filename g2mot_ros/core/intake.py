@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from g2mot_ros.core.appearance import Appearance, embed_visible
 from g2mot_ros.core.arrays import Embeddings, Floats, Image, Ints
 from g2mot_ros.core.frame import Frame, valid_detections
+from g2mot_ros.core.protocols import Embedder
 
 MAX_BOXES = 10_000
 MAX_IMAGE_SIDE = 16_384
@@ -20,8 +20,7 @@ NO_LABELS: Ints = np.empty(0, np.int64)
 
 
 class Intake:
-    def __init__(self, embed: Callable[[Image, Ints], Embeddings] | None) -> None:
-        self._embed = embed
+    def __init__(self) -> None:
         self._number = 0
         self._stamp = -math.inf
         self._intervals: deque[float] = deque(maxlen=INTERVALS_KEPT)
@@ -35,6 +34,7 @@ class Intake:
         labels: Ints,
         image: ArrayLike | None,
         embeddings: ArrayLike | None,
+        embedder: Embedder | None,
     ) -> Frame:
         """Raises ValueError before anything has changed."""
         corners, scores = _numbers(boxes, "boxes"), _numbers(scores, "scores")
@@ -53,9 +53,9 @@ class Intake:
         frame = Frame(detections, count, self._number, stamp, interval_s, self._period_s, picture)
         if given is not None:
             frame.appearance = Appearance(len(detections), lambda rows: given[detections["index"][rows]])
-        elif picture is not None and (embed := self._embed):
+        elif picture is not None and embedder:
             frame.appearance = Appearance(
-                len(detections), lambda rows: embed_visible(embed, picture, detections["corners"][rows])
+                len(detections), lambda rows: embed_visible(embedder.embed, picture, detections["corners"][rows])
             )
         return frame
 

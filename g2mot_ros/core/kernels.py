@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from g2mot_ros.core.arrays import Record
+from g2mot_ros.core.arrays import Single
 from g2mot_ros.core.settings import Settings
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,11 +34,25 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = usual_folder
 
 
-def as_record(settings: Settings, kind: type[Settings]) -> Record:
+def packed(settings: Settings, kind: type[Settings]) -> Single:
     """The numeric settings that `kind` declares, in the form that a kernel reads by name."""
-    values = {name: value for name, value in settings if name in kind.model_fields and not isinstance(value, str)}
-    columns = np.dtype([(name, type(value)) for name, value in values.items()], align=True)
-    return np.array([tuple(values.values())], columns)[0]
+    columns = _numeric_columns(kind)
+    return single(columns, **{name: getattr(settings, name) for name in columns.names or ()})
+
+
+def single(columns: np.dtype[Any], **values: Any) -> Single:
+    """One record for kernels to update in place: zero, but for these values."""
+    records = np.zeros(1, columns)
+    for name, value in values.items():
+        records[name] = value
+    return records
+
+
+@cache
+def _numeric_columns(kind: type[Settings]) -> np.dtype[Any]:
+    """Cached, because a call into Numba is several times slower with a dtype that is equal but not the same object."""
+    types = {name: field.annotation for name, field in kind.model_fields.items()}
+    return np.dtype([(name, number) for name, number in types.items() if number in (bool, int, float)], align=True)
 
 
 @cache

@@ -1,15 +1,18 @@
 """The living tracks, as rows with named columns."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from g2mot_ros.core.arrays import Ints, Record, Records
+from g2mot_ros.core.arrays import Ints, Records
 from g2mot_ros.core.frame import NONE, Frame
 from g2mot_ros.core.geometry import four, put
 from g2mot_ros.core.kernels import kernel
 from g2mot_ros.core.labels import VOTE_COLUMNS, vote
+
+State = TypeVar("State")
 
 MAX_TRACKS = 30_000
 NO_ID = 0
@@ -28,7 +31,9 @@ TRACK = np.dtype(
         ("misses", np.int64),  # frames without a match since the last sighting
         ("born_at", float),
         ("detection", np.int64),  # the frame's row once matching is over, or NONE
+        ("doubt", float),  # the chance that this match is wrong, where the associator says
         # The lifecycle's verdict.
+        ("prior", float),  # log-odds for or against a match to this track; 0 is neutral
         ("confirmed", bool),
         ("shown", bool),
         ("id", np.int64),  # NO_ID until first shown
@@ -59,11 +64,11 @@ class TrackTable:
             store = self._stores[name] = np.zeros(len(self._stores[""]), dtype)
         return store[: len(self.tracks)]
 
-    def state(self, name: str, dtype: np.dtype[Any]) -> Record:
-        """One record for what a plugin learns about the whole scene: zero at first and after a reset."""
+    def state(self, name: str, create: Callable[[], State]) -> State:
+        """What a plugin learns about the whole scene, created on first use and again after a reset."""
         if name not in self._states:
-            self._states[name] = np.zeros(1, dtype)[0]
-        return self._states[name]
+            self._states[name] = create()
+        return cast(State, self._states[name])
 
     def link(self, frame: Frame, matches: Ints) -> None:
         """Make the matching final."""

@@ -1,15 +1,16 @@
 """The tracker: one step of predict, match, correct, and births and deaths."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from g2mot_ros.core.config import Config, read_file, resolve, tracker_keys
 from g2mot_ros.core.intake import NO_LABELS, Intake
+from g2mot_ros.core.kernels import single
 from g2mot_ros.core.labels import Vocabulary
 from g2mot_ros.core.lifecycle.base import Lifecycle
 from g2mot_ros.core.protocols import Associator, Embedder, MotionModel
@@ -35,13 +36,9 @@ class Counts:
 class Tracker:
     def __init__(self, config: Config | None = None) -> None:
         """Without a config, the `auto` preset."""
-        self.config = config or resolve({})
-        sections = self.config.sections
-        self._motion: MotionModel = sections["motion"].create()
-        self._associator: Associator = sections["associator"].create()
-        self._embedder: Embedder | None = sections["embedder"].create()
-        self._lifecycle: Lifecycle = sections["lifecycle"].create()
-        self._tally = np.zeros(1, TALLY)[0]
+        config = config or resolve({})
+        self._adopt(config, config.sections["embedder"].create())
+        self._tally = single(TALLY)
         self.reset()
 
     @classmethod
@@ -70,7 +67,7 @@ class Tracker:
         """
         table = self._table
         codes = NO_LABELS if labels is None else self._vocabulary.encode(labels, table.tracks)
-        frame = self._intake.frame(boxes, scores, stamp, codes, image, embeddings)
+        frame = self._intake.frame(boxes, scores, stamp, codes, image, embeddings, self._embedder)
 
         self._lifecycle.begin(table, frame)
         self._motion.predict(table, frame)
@@ -87,16 +84,28 @@ class Tracker:
         rows = report(table.tracks, frame.detections, frame.given, share, frame.stamp, self._tally)
         return Tracks(rows, self._vocabulary.names)
 
-    def reset(self) -> None:
-        """Forget the tracks, the time and all that was learnt. Ids go on counting."""
+    def reconfigure(self, config: Config) -> None:
+        """Change numbers and switches between frames, keeping the tracks. Any other change raises ValueError."""
+        old, new = self.config.flat(), config.flat()
+        for key, value in old.items():
+            if isinstance(value, str) and new.get(key) != value:
+                raise ValueError(f"{key} cannot change while tracks are kept; only numbers and switches can")
+        embedder = config.sections["embedder"]
+        self._adopt(config, self._embedder if embedder == self.config.sections["embedder"] else embedder.create())
+
+    def reset(self, *, restart_ids: bool = False) -> None:
+        """Forget the tracks, the time and all that was learnt. Ids go on counting, unless asked to start from 1."""
+        if restart_ids:
+            self._tally["ids"] = 0
         self._table = TrackTable()
         self._vocabulary = Vocabulary()
-        self._intake = Intake(self._embedder.embed if self._embedder else None)
+        self._intake = Intake()
 
     def warm_up(self, *, images: bool = True) -> None:
         """Compile and load everything now, so that no live frame waits. The tracker's own state is untouched."""
-        understudy = Tracker(self.config)
-        understudy._embedder = self._embedder
+        understudy = copy.copy(self)
+        understudy._adopt(self.config, self._embedder)
+        understudy._tally = single(TALLY)
         understudy.reset()
         for frame in rehearsal(images and self.uses_images):
             understudy.update(**frame)
@@ -107,5 +116,20 @@ class Tracker:
         return self._embedder is not None or bool(getattr(self._motion, "uses_images", False))
 
     @property
+    def provider(self) -> str:
+        """ONNX Runtime's name for where the embedder runs, or "" if no network has been opened."""
+        return str(getattr(self._embedder, "provider", ""))
+
+    @property
     def counts(self) -> Counts:
-        return Counts(*self._tally.item())
+        return Counts(*self._tally[0].item())
+
+    def _adopt(self, config: Config, embedder: Embedder | None) -> None:
+        motion, associator, lifecycle = [
+            config.sections[name].create() for name in ("motion", "associator", "lifecycle")
+        ]
+        self.config = config
+        self._motion: MotionModel = motion
+        self._associator: Associator = associator
+        self._lifecycle: Lifecycle = lifecycle
+        self._embedder = embedder

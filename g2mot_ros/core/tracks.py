@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from g2mot_ros.core.arrays import Floats, Ints, Record, Records
+from g2mot_ros.core.arrays import Floats, Ints, Record, Records, Single
 from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.geometry import corners_of, four, put
 from g2mot_ros.core.kernels import kernel
@@ -83,8 +83,9 @@ class Tracks:
 
 
 @kernel
-def report(tracks: Records, detections: Records, given: int, share: float, stamp: float, tally: Record) -> Records:
+def report(tracks: Records, detections: Records, given: int, share: float, stamp: float, totals: Single) -> Records:
     """The rows of a `Tracks`. Hands out ids, and counts what became of the `given` boxes."""
+    tally = totals[0]
     tally.frames += 1
     tally.boxes += given
     tally.invalid += given - len(detections)

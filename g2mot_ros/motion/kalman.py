@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from g2mot_ros.core.arrays import Floats, Ints, Record, Records
+from g2mot_ros.core.arrays import Floats, Ints, Record, Records, Single
 from g2mot_ros.core.frame import NONE, Frame
 from g2mot_ros.core.geometry import Four, four, put
-from g2mot_ros.core.kernels import as_record, kernel
+from g2mot_ros.core.kernels import kernel, packed
 from g2mot_ros.core.settings import Settings, setting
 from g2mot_ros.core.table import TrackTable
 from g2mot_ros.motion.axes import AXES_COLUMNS, advance, measure
@@ -16,7 +16,7 @@ from g2mot_ros.motion.states import STATES, decode, encode, first_variances, noi
 LONGEST_REPLAY = 100  # steps
 
 # Speeds are per usual frame interval, as in the papers; `period_s` is the interval that they were reckoned in.
-FILTER = np.dtype([*AXES_COLUMNS, ("period_s", float)])
+FILTER = np.dtype([("period_s", float), *AXES_COLUMNS])
 
 
 class KalmanSettings(Settings):
@@ -39,27 +39,30 @@ class Kalman:
 
     def __init__(self, settings: KalmanSettings) -> None:
         self._state = STATES[settings.state]
-        self._rules = as_record(settings, KalmanSettings)
+        self._packed = packed(settings, KalmanSettings)
 
     def predict(self, table: TrackTable, frame: Frame) -> None:
         filters = table.columns("kalman", FILTER)
-        _predict(table.tracks, filters, self._state, self._rules, frame.interval_s, frame.period_s)
-        _rate_detections(frame.detections, self._state, self._rules)
+        _predict(table.tracks, filters, self._state, self._packed, frame.interval_s, frame.period_s)
+        _rate_detections(frame.detections, self._state, self._packed)
 
     def recover(self, table: TrackTable, frame: Frame, matches: Ints) -> Ints:
         return matches
 
     def correct(self, table: TrackTable, frame: Frame) -> None:
         filters, last_seen = table.columns("kalman", FILTER), table.columns("kalman.last_seen", FILTER)
-        _correct(table.tracks, filters, last_seen, frame.detections, self._state, self._rules, frame.stamp)
+        _correct(table.tracks, filters, last_seen, frame.detections, self._state, self._packed, frame.stamp)
 
     def start(self, table: TrackTable, frame: Frame, first: int) -> None:
         filters, last_seen = table.columns("kalman", FILTER), table.columns("kalman.last_seen", FILTER)
-        _start(table.tracks, filters, last_seen, first, self._state, self._rules, frame.period_s)
+        _start(table.tracks, filters, last_seen, first, self._state, self._packed, frame.period_s)
 
 
 @kernel
-def _predict(tracks: Records, filters: Records, state: int, rules: Record, interval_s: float, period_s: float) -> None:
+def _predict(
+    tracks: Records, filters: Records, state: int, settings: Single, interval_s: float, period_s: float
+) -> None:
+    rules = settings[0]
     for row, track in enumerate(tracks):
         axes = filters[row]
         if track.misses and rules.freeze_lost_size:
@@ -89,7 +92,7 @@ def _step(axes: Record, state: int, rules: Record, interval_s: float, period_s: 
 def _measure_box(axes: Record, state: int, rules: Record, box: Four) -> None:
     measured, predicted = encode(state, box), decode(state, axes.value)
     for axis in range(4):
-        measure(axes, axis, measured[axis], noise(state, rules, predicted, axis)[2])
+        measure(axes, axis, measured[axis], noise(state, rules, predicted, axis)[2], 1.0)
 
 
 @kernel
@@ -111,7 +114,8 @@ def _publish(track: Record, axes: Record, state: int) -> None:
 
 
 @kernel
-def _rate_detections(detections: Records, state: int, rules: Record) -> None:
+def _rate_detections(detections: Records, state: int, settings: Single) -> None:
+    rules = settings[0]
     for detection in detections:
         box = four(detection.box)
         for axis in range(4):
@@ -121,8 +125,15 @@ def _rate_detections(detections: Records, state: int, rules: Record) -> None:
 
 @kernel
 def _correct(
-    tracks: Records, filters: Records, last_seen: Records, detections: Records, state: int, rules: Record, stamp: float
+    tracks: Records,
+    filters: Records,
+    last_seen: Records,
+    detections: Records,
+    state: int,
+    settings: Single,
+    stamp: float,
 ) -> None:
+    rules = settings[0]
     for row, track in enumerate(tracks):
         if track.detection == NONE:
             continue
@@ -150,8 +161,9 @@ def _replay(axes: Record, state: int, rules: Record, old: Floats, new: Floats, g
 
 @kernel
 def _start(
-    tracks: Records, filters: Records, last_seen: Records, first: int, state: int, rules: Record, period_s: float
+    tracks: Records, filters: Records, last_seen: Records, first: int, state: int, settings: Single, period_s: float
 ) -> None:
+    rules = settings[0]
     for row in range(first, len(tracks)):
         axes, box = filters[row], four(tracks[row].box)
         put(axes.value, encode(state, box))

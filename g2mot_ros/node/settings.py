@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from g2mot_ros.core.config import SELECTORS, Config, GeneralSettings, _checked, resolve, tracker_keys
+from g2mot_ros.core.config import SELECTORS, Config, GeneralSettings, checked, resolve, tracker_keys
 from g2mot_ros.core.settings import Declared, Settings, declared, setting
 from g2mot_ros.stream.settings import StreamSettings
 
@@ -40,9 +40,9 @@ def resolve_node(flat: Mapping[str, Any]) -> NodeConfig:
     sections = (*SELECTORS, "node", "stream")
     loose = {key: value for key, value in flat.items() if not key.startswith(tuple(f"{name}." for name in sections))}
     return NodeConfig(
-        _checked(DriverSettings, loose, "", [f"{name}.*" for name in sections]),
-        _checked(TopicSettings, _under("node.", flat), "node.", []),
-        _checked(StreamSettings, _under("stream.", flat), "stream.", []),
+        checked(DriverSettings, loose, "", [f"{name}.*" for name in sections]),
+        checked(TopicSettings, _under("node.", flat), "node.", []),
+        checked(StreamSettings, _under("stream.", flat), "stream.", []),
         resolve(tracker_keys(flat)),
     )
 

@@ -1,10 +1,5 @@
-# The default.
-motion: {plugin: kalman, state: aspect}
-associator: {plugin: byte}
+# The default: learns the detector's noise and scores, and the scene's motion, while it runs.
+motion: {plugin: adaptive}
+associator: {plugin: likelihood}
 embedder: {plugin: none}
-lifecycle:
-  rule: counting
-  birth_score: 0.6
-  confirm_hits: 2
-  max_lost_s: 1.0
-  duplicate_iou: 0.85
+lifecycle: {rule: existence}

@@ -7,7 +7,7 @@ from scenes import assert_one_id_each, box, crowd, play
 
 from g2mot_ros import Tracker
 from g2mot_ros.core import plugins
-from g2mot_ros.core.config import presets
+from g2mot_ros.core.config import presets, resolve
 from g2mot_ros.core.intake import MAX_BOXES
 from g2mot_ros.core.lifecycle import RULES
 
@@ -199,3 +199,19 @@ def test_warming_up_leaves_no_trace():
     tracker = Tracker()
     tracker.warm_up()
     assert outcome(tracker, crowd(6)) == outcome(Tracker(), crowd(6))
+
+
+def test_settings_change_between_frames_with_the_tracks_kept():
+    tracker = Tracker.from_preset("bytetrack")
+    play(tracker, [(n / 10, {"a": box(0, 0)}) for n in range(5)])
+    tracker.reconfigure(resolve({"preset": "bytetrack", "lifecycle.coast_s": 1}))
+    with pytest.raises(ValueError, match=r"motion\.state cannot change"):
+        tracker.reconfigure(resolve({"preset": "bytetrack", "motion.state": "area"}))
+    assert tracker.update([], [], stamp=0.5).ids.tolist() == [1]
+
+
+def test_ids_restart_only_on_request():
+    tracker = Tracker()
+    tracker.update([box(9, 9)], [0.9], stamp=5)
+    tracker.reset(restart_ids=True)
+    assert tracker.update([box(9, 9)], [0.9], stamp=0).ids.tolist() == [1]

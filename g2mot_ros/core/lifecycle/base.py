@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from g2mot_ros.core.arrays import Ints, Record
 from g2mot_ros.core.frame import Frame
-from g2mot_ros.core.kernels import as_record, kernel
+from g2mot_ros.core.kernels import kernel, packed
 from g2mot_ros.core.settings import Settings, setting
 from g2mot_ros.core.table import TrackTable
 
@@ -15,6 +15,7 @@ class LifecycleSettings(Settings):
     detection_share: float = setting(
         0.0, "The reported box is this share of the detection, and the rest the filter's estimate", low=0, high=1
     )
+    coast_s: float = setting(0.0, "How long a missed track is always shown, on prediction", unit="s", low=0, high=600)
 
 
 class Lifecycle(ABC):
@@ -22,13 +23,14 @@ class Lifecycle(ABC):
 
     def __init__(self, settings: LifecycleSettings) -> None:
         self.detection_share = settings.detection_share
-        self._rules = as_record(settings, self.Settings)
+        self._packed = packed(settings, self.Settings)
 
     def begin(self, table: TrackTable, frame: Frame) -> None:
         """Deaths come before matching, so that a track which ran out during a gap in the input takes no box."""
         dead = self._dead(table, frame)
         if len(dead):
             table.remove(dead)
+        self._rate(table, frame)
 
     def advance(self, table: TrackTable, frame: Frame) -> None:
         born = self._born(table, frame)
@@ -40,6 +42,10 @@ class Lifecycle(ABC):
     @abstractmethod
     def _dead(self, table: TrackTable, frame: Frame) -> Ints:
         """The rows of the tracks that end, ascending."""
+
+    @abstractmethod
+    def _rate(self, table: TrackTable, frame: Frame) -> None:
+        """Set each detection's `trust`, and each track's `prior` where the rule has one."""
 
     @abstractmethod
     def _born(self, table: TrackTable, frame: Frame) -> Ints:
@@ -55,6 +61,11 @@ def is_sound(track: Record) -> bool:
     """A track whose estimate has gone bad is retired alone."""
     total = track.box[0] + track.box[1] + track.box[2] + track.box[3] + track.box_var[0] + track.box_var[1]
     return bool(math.isfinite(total) and track.box[2] > 0 and track.box[3] > 0)
+
+
+@kernel
+def is_coasting(track: Record, coast_s: float, stamp: float) -> bool:
+    return bool(track.shown and coast_s > 0 and stamp - track.seen_at <= coast_s)
 
 
 @kernel

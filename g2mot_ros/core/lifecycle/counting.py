@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from g2mot_ros.core.arrays import Ints, Mask, Record, Records
+from g2mot_ros.core.arrays import Ints, Mask, Records, Single
 from g2mot_ros.core.frame import NONE, Frame
 from g2mot_ros.core.geometry import corners_of, iou, put, touching
 from g2mot_ros.core.kernels import kernel
-from g2mot_ros.core.lifecycle.base import Lifecycle, LifecycleSettings, is_sound, lost_s
+from g2mot_ros.core.lifecycle.base import Lifecycle, LifecycleSettings, is_coasting, is_sound, lost_s
+from g2mot_ros.core.odds import log_odds
 from g2mot_ros.core.settings import setting
 from g2mot_ros.core.table import TrackTable
 
@@ -24,7 +25,6 @@ class CountingSettings(LifecycleSettings):
     max_lost_frames: int = setting(
         1, "The same in usual frame intervals; the longer of the two holds", unit="frames", low=0, high=10_000
     )
-    coast_s: float = setting(0.0, "How long a missed track is still shown, on prediction", unit="s", low=0, high=600)
     duplicate_iou: float = setting(
         1.0, "Of a lost and a seen track that overlap by more than this, the shorter-lived ends", low=0, high=1
     )
@@ -36,17 +36,21 @@ class Counting(Lifecycle):
     Settings = CountingSettings
 
     def _dead(self, table: TrackTable, frame: Frame) -> Ints:
-        return _dead(table.tracks, self._rules, frame.stamp, frame.period_s)
+        return _dead(table.tracks, self._packed, frame.stamp, frame.period_s)
+
+    def _rate(self, table: TrackTable, frame: Frame) -> None:
+        _take_scores_at_face_value(frame.detections)
 
     def _born(self, table: TrackTable, frame: Frame) -> Ints:
-        return _born(frame.detections, self._rules)
+        return _born(frame.detections, self._packed)
 
     def _judge(self, table: TrackTable, frame: Frame) -> None:
-        _judge(table.tracks, table.columns("counting", RUN), self._rules, frame.number, frame.stamp)
+        _judge(table.tracks, table.columns("counting", RUN), self._packed, frame.number, frame.stamp)
 
 
 @kernel
-def _dead(tracks: Records, rules: Record, stamp: float, period_s: float) -> Ints:
+def _dead(tracks: Records, settings: Single, stamp: float, period_s: float) -> Ints:
+    rules = settings[0]
     longest_s = max(rules.max_lost_s, rules.max_lost_frames * period_s) + period_s / 2
     dead = np.empty(len(tracks), np.bool_)
     for row, track in enumerate(tracks):
@@ -76,7 +80,14 @@ def _mark_duplicates(tracks: Records, highest_iou: float, dead: Mask) -> None:
 
 
 @kernel
-def _born(detections: Records, rules: Record) -> Ints:
+def _take_scores_at_face_value(detections: Records) -> None:
+    for detection in detections:
+        detection.trust = log_odds(min(max(detection.score, 0.01), 0.99))
+
+
+@kernel
+def _born(detections: Records, settings: Single) -> Ints:
+    rules = settings[0]
     born = np.empty(len(detections), np.bool_)
     for row, detection in enumerate(detections):
         born[row] = detection.track == NONE and detection.score >= rules.birth_score
@@ -84,12 +95,13 @@ def _born(detections: Records, rules: Record) -> Ints:
 
 
 @kernel
-def _judge(tracks: Records, runs: Records, rules: Record, frame_number: int, stamp: float) -> None:
+def _judge(tracks: Records, runs: Records, settings: Single, frame_number: int, stamp: float) -> None:
+    rules = settings[0]
     for row, track in enumerate(tracks):
         run = runs[row]
         if track.detection == NONE:
             run.hits = 1  # SORT's streak leaves out the box that a track was born on, but not the one it returns on
-            track.shown = track.shown and stamp - track.seen_at <= rules.coast_s and rules.coast_s > 0
+            track.shown = is_coasting(track, rules.coast_s, stamp)
             continue
         run.hits += 1
         earned = run.hits >= rules.confirm_hits or frame_number <= rules.opening_frames

@@ -1,0 +1,164 @@
+"""The default associator: one assignment over all detections, on how likely each pair is."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Ints, Record, Records, Single
+from g2mot_ros.core.assignment import assign, no_matches
+from g2mot_ros.core.frame import NONE, Frame
+from g2mot_ros.core.geometry import footed
+from g2mot_ros.core.kernels import kernel, packed, single
+from g2mot_ros.core.overlaps import within_reach
+from g2mot_ros.core.settings import Settings, setting
+from g2mot_ros.core.table import TrackTable
+
+GATE = 60.0  # squared standard deviations of the prediction, on top of half a box
+SHARP_VAR = 0.01  # a prediction with this variance, in box areas, is charged nothing for vagueness
+USUAL_INTERVAL_S = 0.1
+SCORE_MEMORY_S = 0.19
+SCORE_VAR_RATE = 0.005
+
+RECENT = np.dtype([("score", float), ("at", float)])
+# Of a track's score about its recent mean, relative to its size.
+STEADINESS = np.dtype([("score_var", float)])
+new_steadiness = partial(single, STEADINESS, score_var=0.01)
+
+
+class LikelihoodSettings(Settings):
+    reward: float = setting(11.1, "The log-odds of a perfect match against a new object", low=4, high=20)
+    interval_reward: float = setting(0.31, "Added to that for each factor e in the frame interval", low=0, high=2)
+    tail: float = setting(3.5, "Degrees of freedom of the errors' Student-t distribution", low=1, high=1000)
+    size_weight: float = setting(0.41, "The weight of an error in size against one in position", low=0, high=2)
+    vagueness_weight: float = setting(
+        0.54, "The charge on the log-determinant of a prediction's covariance", low=0, high=1.5
+    )
+    trust_weight: float = setting(0.56, "The weight of a detection's log-odds of being real", low=0, high=2)
+    score_weight: float = setting(0.52, "The weight of a track's score staying as it was", low=0, high=2)
+    doubt_sharpness: float = setting(0.56, "The power on a rival's odds in the doubt about a match", low=0.1, high=2)
+
+
+class Likelihood:
+    """Heavy-tailed likelihoods of position, size and score. It tells the motion model how doubtful each match is."""
+
+    Settings = LikelihoodSettings
+
+    def __init__(self, settings: LikelihoodSettings) -> None:
+        self._packed = packed(settings, LikelihoodSettings)
+
+    def match(self, table: TrackTable, frame: Frame) -> Ints:
+        recent, scene = table.columns("likelihood", RECENT), table.state("likelihood", new_steadiness)
+        pairs, gains = _gains(table.tracks, recent, frame.detections, scene, self._packed, frame.interval_s)
+        matches = no_matches(table)
+        assign(table, frame, matches, pairs, gains)
+        _weigh_doubts(table.tracks, len(frame.detections), pairs, gains, matches, self._packed)
+        return matches
+
+    def remember(self, table: TrackTable, frame: Frame) -> None:
+        recent, scene = table.columns("likelihood", RECENT), table.state("likelihood", new_steadiness)
+        _remember_scores(table.tracks, recent, scene, frame.stamp)
+
+
+@kernel
+def _gains(
+    tracks: Records, recent: Records, detections: Records, scene: Single, settings: Single, interval_s: float
+) -> tuple[Records, Floats]:
+    """Each near pair's log-odds against the track being missed and the detection being new."""
+    steadiness, rules = scene[0], settings[0]
+    reward = rules.reward + rules.interval_reward * math.log(min(max(interval_s / USUAL_INTERVAL_S, 0.1), 10.0))
+    pairs = within_reach(tracks, detections, _reach(tracks, detections, rules, reward))
+    gains, count = np.empty(len(pairs)), 0
+    for pair in pairs:
+        track, detection = tracks[pair.track], detections[pair.detection]
+        if detection.trust > -math.inf:
+            gain = reward + track.prior + rules.trust_weight * detection.trust - _box_cost(track, detection, rules)
+            if not track.misses:
+                change = _score_change(recent[pair.track].score, detection.score)
+                gain -= rules.score_weight * (2 * math.log1p(change**2 / (3 * steadiness.score_var + 3e-3)) - 1)
+            pairs[count], gains[count] = pair, gain
+            count += gain > 0
+    return pairs[:count], gains[:count]
+
+
+@kernel
+def _reach(tracks: Records, detections: Records, rules: Record, reward: float) -> Floats:
+    """For a vague track, only as far as the most trusted detection could still be worth a match."""
+    most_trust = 0.0
+    for detection in detections:
+        most_trust = max(most_trust, detection.trust)
+    reach = np.empty((len(tracks), 2))
+    for row, track in enumerate(tracks):
+        gate = GATE
+        if track.misses or track.hits == 1:
+            vagueness, sharp_var = 1.0, SHARP_VAR * track.box[2] * track.box[3]
+            for axis in range(4):
+                vagueness *= track.box_var[axis] / sharp_var
+            budget = (
+                reward + track.prior + rules.trust_weight * most_trust - rules.vagueness_weight * math.log(vagueness)
+            )
+            gate = min(gate, rules.tail * math.expm1(budget / ((rules.tail + 4) / 2)))
+        for axis in range(2):
+            reach[row, axis] = (
+                math.sqrt(gate * track.box_var[axis] + track.box[axis + 2] ** 2 / 4) if gate > 0 else np.nan
+            )
+    return reach
+
+
+@kernel
+def _box_cost(track: Record, detection: Record, rules: Record) -> float:
+    measured, predicted = footed(detection.box), footed(track.box)
+    sharp_var = SHARP_VAR * detection.box[2] * detection.box[3]
+    misfit, vagueness = 0.0, 1.0
+    for axis in range(4):
+        variance = track.box_var[axis] + detection.noise_var[axis]
+        misfit += (1.0 if axis < 2 else rules.size_weight) * (measured[axis] - predicted[axis]) ** 2 / variance
+        vagueness *= variance / sharp_var
+    return float((rules.tail + 4) / 2 * math.log1p(misfit / rules.tail) + rules.vagueness_weight * math.log(vagueness))
+
+
+@kernel
+def _score_change(old: float, new: float) -> float:
+    """As a share of the larger, which takes out the detector's scale."""
+    return (new - old) / max(abs(old), abs(new), 1e-9)
+
+
+@kernel
+def _remember_scores(tracks: Records, all_recent: Records, scene: Single, stamp: float) -> None:
+    steadiness = scene[0]
+    for row, track in enumerate(tracks):
+        if not track.misses:
+            recent = all_recent[row]
+            if track.hits > 3:
+                change = _score_change(recent.score, track.score)
+                steadiness.score_var += SCORE_VAR_RATE * (change**2 - steadiness.score_var)
+            kept = SCORE_MEMORY_S / (SCORE_MEMORY_S + 1.3 * (stamp - recent.at)) if track.hits > 1 else 0.0
+            recent.score, recent.at = kept * recent.score + (1 - kept) * track.score, stamp
+
+
+@kernel
+def _weigh_doubts(
+    tracks: Records, detection_count: int, pairs: Records, gains: Floats, matches: Ints, settings: Single
+) -> None:
+    """The odds against a match: another track takes its detection, in a swap if need be, or it takes a free one."""
+    rules = settings[0]
+    owners, won = np.full(detection_count, NONE), np.zeros(len(tracks))
+    starts = np.zeros(len(tracks) + 1, np.int64)  # of each track's pairs
+    for index, pair in enumerate(pairs):
+        starts[pair.track + 1] += 1
+        if matches[pair.track] == pair.detection:
+            owners[pair.detection], won[pair.track] = pair.track, gains[index]
+    for row in range(len(tracks)):
+        starts[row + 1] += starts[row]
+    odds = np.zeros(len(tracks))
+    for index, pair in enumerate(pairs):
+        rival, owner = pair.track, owners[pair.detection]
+        if owner == NONE:
+            odds[rival] += math.exp(rules.doubt_sharpness * (gains[index] - won[rival]))
+        elif owner != rival:
+            swapped = gains[index]
+            for other in range(starts[owner], min(starts[owner + 1], starts[owner] + 64)):
+                swapped += gains[other] * (pairs[other].detection == matches[rival])
+            odds[owner] += math.exp(min(rules.doubt_sharpness * (swapped - won[owner] - won[rival]), 0.0))
+    for row, track in enumerate(tracks):
+        track.doubt = odds[row] / (1 + odds[row]) if matches[row] != NONE else 0.0
