@@ -62,6 +62,8 @@ setup(
         ],
         "g2mot.embedders": [
             "histogram = g2mot_ros.embedders.histogram:Histogram",
+            "odesa = g2mot_ros.embedders.odesa:Odesa",
+            "onnx = g2mot_ros.embedders.onnx:Onnx",
         ],
     },
 )
