@@ -1,1 +1,1 @@
-"""Recordings on disk: MOTChallenge sequences, videos and image folders."""
+"""Recordings on disk: bags, MOTChallenge sequences, videos, image folders and G2MOT annotations."""

@@ -27,7 +27,7 @@ _SPELLINGS = {
     "centre_x": r"cx|xc|xcent(er|re)|cent(er|re)x",
     "centre_y": r"cy|yc|ycent(er|re)|cent(er|re)y",
     "score": r"(det)?(score|conf|confidence)(score)?|prob|probability|counted",
-    "class": r"(class|cls|category)(id)?",
+    "class": r"(class|cls|category|label)(id|name)?",
     "visibility": r"vis|visibility",
 }
 _BOX_FORMS = (("x", "y", "w", "h"), ("x", "y", "right", "bottom"), ("centre_x", "centre_y", "w", "h"))
@@ -44,6 +44,13 @@ class BoxRows:
     scores: Floats  # 1 where the file gives none
     others: dict[str, Floats]  # "id", "class" and "visibility", where they were asked for and present
     notes: tuple[str, ...] = ()  # what was assumed, for the user to see
+    labels: list[str] | None = None  # the text of a column that the header names as the class
+    from_zero: bool = False  # the file counts its frames from 0
+
+    @classmethod
+    def empty(cls, others: tuple[str, ...] = (), notes: tuple[str, ...] = ()) -> "BoxRows":
+        nothing = np.empty(0)
+        return cls(np.empty(0, np.int64), np.empty((0, 4)), nothing, dict.fromkeys(others, nothing), notes)
 
 
 def read_detections(path: Path, length: int | None = None) -> BoxRows:
@@ -56,30 +63,78 @@ def read_truth(path: Path, length: int | None = None) -> BoxRows:
     return _read(path, TRUTH, ("id", "class", "visibility"), length)
 
 
-def _read(path: Path, layout: tuple[str, ...], others: tuple[str, ...], length: int | None) -> BoxRows:
+def read_identified(path: Path, length: int | None = None, *, truth: bool = True, from_zero: bool = False) -> BoxRows:
+    """Read truth or tracks that are to be scored, where every row needs an id of its own and a real box."""
+    layout, others = (TRUTH, ("id", "class")) if truth else (DETECTIONS, ("id",))
+    return _read(path, layout, others, length, identified=True, from_zero=from_zero)
+
+
+def read_regions(path: Path, from_zero: bool = False) -> tuple[Ints, Floats]:
+    """The frames and corners of rows of frame,x,y,w,h. A frame of -1 is every frame. Others count as the truth's do."""
     table = Table.read(path)
     if not table.rows:
-        empty = np.empty(0)
-        note = f"{path} has no rows of numbers"
-        return BoxRows(np.empty(0, np.int64), np.empty((0, 4)), empty, dict.fromkeys(others, empty), (note,))
-    places = _places(table, layout)
+        return np.empty(0, np.int64), np.empty((0, 4))
+    if len([cell for cell in table.cells(0) if cell]) != 5:
+        raise ValueError(f"{table.at(0)}: a region to ignore is frame,x,y,w,h, with a frame of -1 for every frame")
+    frames, x, y, width, height = (column for _, column in sorted(table.numbers(range(5)).items()))
+    frames = frames + (from_zero & (frames >= 0))
+    numbered = (frames == -1) | ((frames >= 1) & (frames <= MAX_FRAME) & (frames == np.floor(frames)))
+    table.refuse(~numbered, "the frame must be a whole number from 1, or -1 for every frame")
+    return frames.astype(np.int64), np.column_stack([x, y, x + width, y + height])
+
+
+def _read(
+    path: Path,
+    layout: tuple[str, ...],
+    others: tuple[str, ...],
+    length: int | None,
+    *,
+    identified: bool = False,
+    from_zero: bool = False,
+) -> BoxRows:
+    table = Table.read(path)
+    if not table.rows:
+        return BoxRows.empty(others, (f"{path} has no rows of numbers",))
+    places, by_name = _places(table, layout)
+    labels = table.words(places["class"]) if by_name and "class" in places else None
+    if labels and not all(label.lstrip("-").isdecimal() for label in labels):
+        del places["class"]
     form = next(form for form in _BOX_FORMS if places.keys() >= set(form))
     places = {name: places[name] for name in ("frame", *form, "score", *others) if name in places}
     values = table.numbers(places.values())
     columns = {name: values[place] for name, place in places.items()}
     notes: list[str] = []
-    frames = _frames(table, columns["frame"], length, notes)
+    from_zero = from_zero or bool(columns["frame"].min() == 0)
+    frames = _frames(table, columns["frame"], length, from_zero, notes)
     boxes = _corners(table, columns)
+    if identified:
+        _check_identities(table, frames, boxes, columns, layout is TRUTH)
     if not table.headings and len(frames) >= _MIN_ROWS_TO_DOUBT and _could_be_corners(columns):
         notes.append(f"{table.at(0)} and the rest were read as x,y,w,h; if they are corners, {_NAME_THEM}")
-    scores = _scores(table, columns.get("score"), notes)
+    scores = _scores(table, columns.get("score"), [] if identified else notes)
     order = np.argsort(frames, kind="stable")
     rest = {name: columns[name][order] for name in others if name in columns}
-    return BoxRows(frames[order], boxes[order], scores[order], rest, tuple(notes))
+    labels = labels and ["" if labels[row] == "-1" else labels[row] for row in order.tolist()]
+    return BoxRows(frames[order], boxes[order], scores[order], rest, tuple(notes), labels, from_zero)
 
 
-def _places(table: Table, layout: tuple[str, ...]) -> dict[str, int]:
-    """Each quantity's column: by a header that names a frame and a box, and otherwise by position."""
+def _check_identities(table: Table, frames: Ints, boxes: Floats, columns: dict[str, Floats], truth: bool) -> None:
+    if "id" not in columns:
+        raise ValueError(f"{table.at(0)}: the header above names no id column, which truth and tracks need")
+    ids = columns["id"]
+    judged = (columns.get("score", np.ones(len(ids))) != 0) | (not truth)  # uncounted truth often has an id of -1
+    table.refuse(judged & (ids == -1), "an id of -1 marks a detection, and truth and tracks need real ids")
+    table.refuse(~(np.abs(ids) < 2**53) | (ids != np.floor(ids)), "the id must be a whole number")
+    table.refuse(~np.isfinite(boxes.sum(axis=1)), "the box is not finite")
+    table.refuse((boxes[:, 2:] - boxes[:, :2]).min(axis=1) < 0, "the box has a negative width or height")
+    order = np.flatnonzero(judged)[np.lexsort((ids[judged], frames[judged]))]
+    repeated = np.zeros(len(ids), bool)
+    repeated[order[1:]] = (np.diff(frames[order]) == 0) & (np.diff(ids[order]) == 0)
+    table.refuse(repeated, "this frame already has a box with this id")
+
+
+def _places(table: Table, layout: tuple[str, ...]) -> tuple[dict[str, int], bool]:
+    """Each quantity's column: by a header that names a frame and a box (True), and otherwise by position."""
     cells = table.cells(0)
     width = max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
     header = max(reversed(table.headings), key=lambda titles: len(_named(titles)), default=[])
@@ -89,7 +144,7 @@ def _places(table: Table, layout: tuple[str, ...]) -> dict[str, int]:
             raise ValueError(f"{table.at(0)} has {width} columns, but the header names {len(header)}")
         if width > 6 and 6 not in named.values() and _is_standard(named, layout):
             named.setdefault("score", 6)
-        return named
+        return named, True
     if len(header) >= 5 and not _is_standard(named, layout):
         raise ValueError(f"{table.at(0)}: the header above does not name a frame and a whole box; {_NAME_THEM}")
     first = int(header[:2] == ["", "0"])  # pandas' row index
@@ -97,7 +152,7 @@ def _places(table: Table, layout: tuple[str, ...]) -> dict[str, int]:
         raise ValueError(f"{table.at(0)} has {width - first} columns, and frame,id,x,y,w,h needs 6; {_NAME_THEM}")
     if width > 10 and table.separator == "," and not re.search(r'[."]', table.rows[0]) and not header:
         raise ValueError(f"{table.at(0)} has {width} whole numbers, so some commas may be decimal; use decimal points")
-    return {name: first + place for place, name in enumerate(layout[: width - first])}
+    return {name: first + place for place, name in enumerate(layout[: width - first])}, False
 
 
 def _named(titles: list[str]) -> dict[str, int]:
@@ -116,11 +171,12 @@ def _is_standard(named: dict[str, int], layout: tuple[str, ...]) -> bool:
     return all(layout[place] == name for name, place in named.items() if place < len(DETECTIONS))
 
 
-def _frames(table: Table, values: Floats, length: int | None, notes: list[str]) -> Ints:
+def _frames(table: Table, values: Floats, length: int | None, from_zero: bool, notes: list[str]) -> Ints:
     table.refuse(~(values >= 0) | (values != np.floor(values)), "the frame must be a whole number, from 1 or from 0")
     counting = ""
-    if values.min() == 0:
-        notes.append(f"{table.at(int(values.argmin()))} has frame 0, so 1 was added to every frame number")
+    if from_zero:
+        where = table.at(int(values.argmin())) if values.min() == 0 else f"another file of the video of {table.path}"
+        notes.append(f"{where} has frame 0, so 1 was added to every frame number")
         values, counting = values + 1, ", counting from this file's frame 0"
     table.refuse(values > MAX_FRAME, f"the frame is past the limit of {MAX_FRAME:,}")
     if length is not None:

@@ -1,8 +1,9 @@
 """Reading a user's text file, and writing an output whole or not at all."""
 
+import re
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
@@ -18,17 +19,34 @@ def read_text(path: Path, max_bytes: int) -> str:
     return text
 
 
+def natural_order(file: Path) -> list[str | int]:
+    """A key that sorts 2.jpg before 10.jpg."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", file.name.lower()))]
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a path that is no place for a file, or that is one of `inputs` under any name."""
+    if path.exists():
+        if not path.is_file():
+            raise ValueError(f"the output {path} exists and is not a regular file")
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            raise ValueError(f"the output {path} is also an input; choose another name")
+
+
+def write_texts(texts: Mapping[Path, str], inputs: Collection[Path]) -> None:
+    """Write all of these files, or none."""
+    with ExitStack() as stack:
+        for path, text in texts.items():
+            stack.enter_context(written_atomically(path, inputs)).write_text(text, encoding="utf-8", errors="replace")
+
+
 @contextmanager
 def written_atomically(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield an empty scratch file that becomes `path` if the block succeeds, and is removed if it does not.
 
     Missing folders are made. Raises `ValueError` if `path` is one of `inputs`, under any name.
     """
-    if path.exists():
-        if not path.is_file():
-            raise ValueError(f"the output {path} exists and is not a regular file")
-        if any(path.samefile(source) for source in inputs):
-            raise ValueError(f"the output {path} is also an input; choose another name")
+    check_output(path, inputs)
     target = path.resolve()
     scratch = target.with_name(f".g2mot-{secrets.token_hex(6)}{path.suffix}")
     try:

@@ -1,6 +1,5 @@
 """A folder of pictures, one for each frame."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -9,6 +8,7 @@ import cv2
 import numpy as np
 
 from g2mot_ros.core.arrays import Image
+from g2mot_ros.recordings.files import natural_order
 from g2mot_ros.recordings.video import Video, check_size
 
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
@@ -20,7 +20,7 @@ class ImageFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         found = (file for file in path.iterdir() if file.suffix.lower() in SUFFIXES and not file.name.startswith("."))
-        self.files = sorted(found, key=_natural_order)
+        self.files = sorted(found, key=natural_order)
         self.rate_hz: float | None = None
         self.count = len(self.files)
 
@@ -41,7 +41,3 @@ class ImageFolder:
                 raise ValueError(f"cannot decode {file}")
             check_size(file, image.shape[1], image.shape[0])
             yield np.asarray(image, np.uint8)
-
-
-def _natural_order(file: Path) -> list[str | int]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", file.name.lower()))]

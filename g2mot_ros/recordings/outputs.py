@@ -1,56 +1,81 @@
-"""The files that a tracked sequence is written to. A name's suffix picks the form."""
+"""The files that a tracked recording is written to. A name's suffix picks the form."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from g2mot_ros.core.arrays import Image
+from g2mot_ros.recordings.bag_recording import BagRecording
+from g2mot_ros.recordings.bags.messages import DETECTIONS, as_boxes, boxes_message
+from g2mot_ros.recordings.bags.writer import bag_writer
 from g2mot_ros.recordings.boxes import TrackWriter
 from g2mot_ros.recordings.files import written_atomically
-from g2mot_ros.recordings.seqinfo import MAX_IMAGE_SIDE
-from g2mot_ros.recordings.sequence import Frame, Sequence
+from g2mot_ros.recordings.recording import Recording
+from g2mot_ros.recordings.seqinfo import seqinfo_text
+from g2mot_ros.recordings.steps import Setup, Step
+from g2mot_ros.stream.state import encode_state
 
-if TYPE_CHECKING:
-    from g2mot_ros.core.tracks import Tracks
-
-Writer: TypeAlias = "Callable[[Frame, Tracks], None]"
+Writer: TypeAlias = Callable[[Step], None]
+Form: TypeAlias = Callable[[Path, Recording, Setup], Iterator[Writer]]
 
 _BACKDROP_GREY = 32
-_MIN_BACKDROP = (320, 240)
 
 
-@contextmanager
-def _text(path: Path, _: Sequence) -> Iterator[Writer]:
+def _text(path: Path, _: Recording, __: Setup) -> Iterator[Writer]:
     with path.open("w", encoding="ascii", newline="") as file:
         writer = TrackWriter(file)
-        yield lambda frame, tracks: writer.add(frame.number, tracks.ids, tracks.boxes, tracks.scores)
+        yield lambda step: writer.add(step.number, step.tracks.ids, step.tracks.boxes, step.tracks.scores)
         writer.flush()
 
 
-@contextmanager
-def _video(path: Path, sequence: Sequence) -> Iterator[Writer]:
-    from g2mot_ros.drawing import Drawing  # OpenCV and PyAV load slowly, and text needs neither
+def _frame_table(path: Path, _: Recording, __: Setup) -> Iterator[Writer]:
+    with path.open("w", encoding="ascii", newline="") as file:
+
+        def write(step: Step) -> None:
+            file.write(f"{step.number},{step.header.sec},{step.header.nanosec}\n")
+
+        file.write("frame,sec,nanosec\n")
+        yield write
+
+
+def _seqinfo(path: Path, recording: Recording, _: Setup) -> Iterator[Writer]:
+    path.write_text(seqinfo_text(recording.rate_hz, recording.length), encoding="ascii")
+    yield lambda _: None
+
+
+def _video(path: Path, recording: Recording, _: Setup) -> Iterator[Writer]:
+    from g2mot_ros.drawing import Drawing  # PyAV loads slowly, and the other forms do not need it
     from g2mot_ros.recordings.video import video_writer
 
-    drawing, backdrop = Drawing(), _backdrop(sequence)
-    with path.open("wb") as file, video_writer(file, sequence.rate_hz) as video:
-        yield lambda frame, tracks: video.add(
-            drawing.draw(backdrop if frame.image is None else frame.image, tracks.ids, tracks.boxes, tracks.labels)
+    width, height = recording.canvas_size()
+    drawing, backdrop = Drawing(), np.full((height, width, 3), _BACKDROP_GREY, np.uint8)
+    with path.open("wb") as file, video_writer(file, recording.rate_hz) as video:
+        yield lambda step: video.add(
+            drawing.draw(
+                backdrop if step.image is None else step.image, step.tracks.ids, step.tracks.boxes, step.tracks.labels
+            )
         )
 
 
-def _backdrop(sequence: Sequence) -> Image:
-    """What is drawn on where there are no pictures: of the sequence's size, or else large enough for its boxes."""
-    far = sequence.detections.boxes[:, 2:]
-    reach = np.maximum(far[(far <= MAX_IMAGE_SIDE).all(axis=1)].max(axis=0, initial=0), _MIN_BACKDROP)
-    width, height = sequence.info.size or np.ceil(reach).astype(int)
-    return np.full((height, width, 3), _BACKDROP_GREY, np.uint8)
+def _bag(path: Path, _: Recording, setup: Setup) -> Iterator[Writer]:
+    with bag_writer(path) as record:
+
+        def write(step: Step) -> None:
+            tracks, time_ns = step.tracks, step.header.stamp_ns if step.received_ns is None else step.received_ns
+            names = (f"{setup.id_prefix}{number}" for number in tracks.ids.tolist())
+            message = step.message or boxes_message(
+                step.header, as_boxes(names, tracks.boxes, tracks.scores, tracks.labels)
+            )
+            record("/tracks", DETECTIONS, time_ns, message)
+            record("/tracks/state", "sensor_msgs/msg/PointCloud2", time_ns, encode_state(tracks, step.header))
+
+        yield write
 
 
-_FORMS = {".txt": _text, ".mp4": _video}
+_FORMS: dict[str, Form] = {".mcap": _bag, ".txt": _text, ".mp4": _video}
+SUFFIXES = tuple(_FORMS)
 
 
 def needs_images(paths: Iterable[Path]) -> bool:
@@ -59,12 +84,16 @@ def needs_images(paths: Iterable[Path]) -> bool:
 
 
 @contextmanager
-def open_outputs(paths: list[Path], sequence: Sequence, other_inputs: Iterable[Path] = ()) -> Iterator[list[Writer]]:
-    """A writer for each path, to be called once a frame. No file appears until all of them are complete."""
-    for path in paths:
-        if path.suffix.lower() not in _FORMS:
-            raise ValueError(f"the output {path} must end in {' or '.join(_FORMS)}")
-    inputs = [*sequence.files, *other_inputs]
+def open_outputs(paths: list[Path], recording: Recording, setup: Setup, keep: Iterable[Path]) -> Iterator[list[Writer]]:
+    """Writers to be called once a frame. No file appears until all are complete, and none replaces one of `keep`.
+
+    A bag's text comes with its length and its frames' stamps, which a sequence's folder already tells.
+    """
+    forms = {path: _FORMS[path.suffix.lower()] for path in paths}
+    if isinstance(recording, BagRecording):
+        for path in [path for path, form in forms.items() if form is _text]:
+            forms |= {path.with_suffix(".frames.csv"): _frame_table, path.with_suffix(".seqinfo.ini"): _seqinfo}
+    inputs = [*recording.files, *keep]
     with ExitStack() as stack:
-        scratches = [stack.enter_context(written_atomically(path, inputs)) for path in paths]
-        yield [stack.enter_context(_FORMS[scratch.suffix.lower()](scratch, sequence)) for scratch in scratches]
+        scratches = {stack.enter_context(written_atomically(path, inputs)): form for path, form in forms.items()}
+        yield [stack.enter_context(contextmanager(form)(file, recording, setup)) for file, form in scratches.items()]

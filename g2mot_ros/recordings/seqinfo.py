@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats
 from g2mot_ros.recordings.boxes import MAX_FRAME
 from g2mot_ros.recordings.files import read_text
 
@@ -52,6 +55,18 @@ class SequenceInfo:
             entries[key] = value
         length, width, height = (int(numbers.get(key, 0)) for key in ("seqlength", "imwidth", "imheight"))
         return cls(numbers.get("framerate"), length or None, (width, height) if width and height else None, entries)
+
+
+def seqinfo_text(rate_hz: float, length: int) -> str:
+    """The least that TrackEval and `SequenceInfo` need."""
+    return f"[Sequence]\nframeRate={rate_hz:.6g}\nseqLength={length}\n"
+
+
+def canvas_size(boxes: Floats, at_least: tuple[int, int] = (320, 240)) -> tuple[int, int]:
+    """A width and height that hold these boxes, where the picture's own are unknown."""
+    far = boxes[:, 2:]
+    width, height = np.maximum(far[(far <= MAX_IMAGE_SIDE).all(axis=1)].max(axis=0, initial=0), at_least)
+    return int(np.ceil(width)), int(np.ceil(height))
 
 
 def _number(text: str, key: str, where: str) -> float:

@@ -1,4 +1,4 @@
-"""A MOTChallenge sequence folder, or a lone detections file, as a series of frames."""
+"""A MOTChallenge sequence folder, a video, an image folder or a lone detections file, as a series of frames."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 DEFAULT_RATE_HZ = 30.0
 
+VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv")
+
 _MAX_SHARE_OUTSIDE = 0.1
 
 
@@ -29,6 +31,7 @@ class Frame(NamedTuple):
     boxes: Floats  # corners
     scores: Floats
     image: Image | None
+    labels: list[str] | None
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Sequence:
     """Detections at a steady rate, with pictures if the folder has them and they were asked for."""
 
     path: Path
+    folder: Path | None  # where seqinfo.ini and gt/ are looked for
     info: SequenceInfo
     detections: BoxRows
     pictures: "Video | ImageFolder | None"
@@ -46,21 +50,29 @@ class Sequence:
 
     @classmethod
     def open(
-        cls, path: Path, *, detections: Path | None = None, rate_hz: float | None = None, images: bool = True
+        cls,
+        path: Path,
+        *,
+        detections: Path | None = None,
+        rate_hz: float | None = None,
+        images: bool = True,
+        optional: bool = False,
     ) -> "Sequence":
-        """Open a folder or a detections file. `detections` and `rate_hz` replace the folder's own.
+        """`detections` and `rate_hz` replace the folder's own. With `optional`, there may be no detections at all.
 
         A lone file has no pictures, but one in a sequence's `det` folder takes that sequence's seqinfo.ini.
         """
         if rate_hz is not None and not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
             raise ValueError(f"the frame rate is {rate_hz:g}, and must be from {MIN_RATE_HZ} to {MAX_RATE_HZ:,}")
-        folder, detections = _locate(path, detections)
-        info_file = _find(folder, "seqinfo.ini")
+        folder, detections = _locate(path, detections, optional)
+        info_file = find(folder, "seqinfo.ini")
         info = SequenceInfo.read(info_file) if info_file else SequenceInfo()
-        pictures = _pictures(path, info) if images and path.is_dir() else None
-        rows = read_detections(detections, info.length)
+        # Without seqinfo.ini, only the pictures know the length and the rate.
+        wanted = images or _is_video(path) or (not info_file and not find(folder, "det"))
+        pictures = _pictures(path, info) if wanted else None
+        rows = read_detections(detections, info.length) if detections else BoxRows.empty()
         length = info.length or max(int(rows.frames.max(initial=0)), (pictures and pictures.count) or 0)
-        if not length:
+        if not length and not optional:
             raise ValueError(f"{detections} has no rows of numbers; expected frame,id,x,y,w,h,score")
         if pictures and pictures.count and pictures.count < length:
             raise ValueError(f"{pictures.path} has {pictures.count} pictures, but the sequence has {length} frames")
@@ -68,9 +80,9 @@ class Sequence:
         if not (rate_hz := rate_hz or info.rate_hz or (pictures.rate_hz if pictures else None)):
             rate_hz = DEFAULT_RATE_HZ
             notes += (f"no frame rate is given, so {rate_hz:g} Hz was assumed; set it with --fps or in seqinfo.ini",)
-        own = (info_file, _find(folder, "det", "det.txt"), _find(folder, "gt", "gt.txt"), _find(folder, "video.mp4"))
-        files = (detections, *filter(None, own), *(pictures.files if pictures else ()))
-        return cls(path, info, rows, pictures, rate_hz, length, files, notes)
+        own = (info_file, find(folder, "det", "det.txt"), find(folder, "gt", "gt.txt"), find(folder, "video.mp4"))
+        files = (*filter(None, (detections, *own)), *(pictures.files if pictures else ()))
+        return cls(path, folder, info, rows, pictures if images else None, rate_hz, length, files, notes)
 
     def frames(self) -> Iterator[Frame]:
         """Every frame from 1 to `length`, including those with no detections."""
@@ -81,11 +93,12 @@ class Sequence:
             image = next(images, None)
             if self.pictures and image is None:
                 raise ValueError(f"{self.pictures.path} ends after {number - 1} of the {self.length} frames")
-            yield Frame(number, (number - 1) / self.rate_hz, rows.boxes[start:end], rows.scores[start:end], image)
+            stamp, labels = (number - 1) / self.rate_hz, rows.labels and rows.labels[start:end]
+            yield Frame(number, stamp, rows.boxes[start:end], rows.scores[start:end], image, labels)
 
     def truth(self) -> BoxRows:
         """The rows of gt/gt.txt."""
-        if not (file := _find(self.path, "gt", "gt.txt")):
+        if not (file := find(self.path, "gt", "gt.txt")):
             raise ValueError(f"{self.path} has no gt/gt.txt")
         return read_truth(file, self.info.length)
 
@@ -99,21 +112,26 @@ def _misfit(rows: BoxRows, info: SequenceInfo) -> tuple[str, ...]:
     return ()
 
 
-def _locate(path: Path, detections: Path | None) -> tuple[Path | None, Path]:
+def _locate(path: Path, detections: Path | None, optional: bool) -> tuple[Path | None, Path | None]:
     """The sequence's folder, if there is one, and its detections file."""
     if path.is_dir():
-        if not (detections := detections or _find(path, "det", "det.txt") or _find(path, "det.txt")):
-            raise ValueError(f"{path} has no det/det.txt; give one sequence's folder, or add --detections FILE")
+        detections = detections or find(path, "det", "det.txt") or find(path, "det.txt")
+        if not detections and not optional:
+            raise ValueError(f"{path} has no det/det.txt, and no bag or sequence in it; add --detections FILE")
         return path, detections
     if not path.exists():
         raise ValueError(f"{path} does not exist")
+    if _is_video(path):
+        if not detections and not optional:
+            raise ValueError(f"{path} is a video, which has no detections; add --detections FILE")
+        return None, detections
     if detections:
-        raise ValueError(f"--detections goes with a sequence folder, and {path} is a file")
+        raise ValueError(f"--detections goes with a bag, a video or a folder, and {path} is none of them")
     parent = path.absolute().parent
     return parent.parent if parent.name.lower() == "det" else None, path
 
 
-def _find(folder: Path | None, *names: str) -> Path | None:
+def find(folder: Path | None, *names: str) -> Path | None:
     """`folder / names...` in any case, as a sequence copied from Windows may have it."""
     for name in names:
         if folder is None or not folder.is_dir():
@@ -125,13 +143,22 @@ def _find(folder: Path | None, *names: str) -> Path | None:
     return folder
 
 
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES and not path.is_dir()
+
+
 def _pictures(folder: Path, info: SequenceInfo) -> "Video | ImageFolder | None":
+    if not folder.is_dir() and not _is_video(folder):
+        return None
     from g2mot_ros.recordings.image_folder import ImageFolder  # OpenCV and PyAV load slowly
     from g2mot_ros.recordings.video import Video
 
-    found = _find(folder, info.entries.get("imdir") or "img1")
+    if _is_video(folder):
+        return Video(folder)
+    is_bare = not any(find(folder, name) for name in ("seqinfo.ini", "video.mp4", "det"))  # else a picture is a stray
+    found = find(folder, info.entries.get("imdir") or "img1") or (folder if is_bare else None)
     if found and found.is_dir() and (images := ImageFolder(found)).count:
         if images.count != info.length:  # with the right count, gaps are those of a thinned sequence
             images.check_numbering()
         return images
-    return Video(video) if (video := _find(folder, "video.mp4")) else None
+    return Video(video) if (video := find(folder, "video.mp4")) else None

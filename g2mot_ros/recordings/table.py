@@ -54,6 +54,11 @@ class Table:
         """One row's cells."""
         return _cells(self.rows[row], self.separator)
 
+    def words(self, column: int) -> list[str]:
+        """A column as text, with 3.0 as 3. A short row gives an empty word, and is refused by `numbers`."""
+        cells = ("".join(self.cells(row)[column : column + 1]) for row in range(len(self.rows)))
+        return [re.sub(r"^(-?\d+)[.,]0*$", r"\1", cell) for cell in cells]
+
     def at(self, row: int) -> str:
         """Where a row is, for a message."""
         return f"{self.path}, line {self.line_numbers[row]}"

@@ -1,0 +1,216 @@
+"""Replays a bag through the node's own stream. The recorder's clock stands in for the node's."""
+
+import struct
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from itertools import islice, repeat
+from pathlib import Path
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Image, Ints
+from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.recordings.bags.bag import Bag
+from g2mot_ros.recordings.bags.messages import COMPRESSED_IMAGE, DETECTIONS, RAW_IMAGE, as_boxes, boxes_message
+from g2mot_ros.recordings.bags.salvage import Message, Topic
+from g2mot_ros.recordings.boxes import BoxRows, read_detections, read_identified
+from g2mot_ros.recordings.objects import Objects, from_topic, truth_from_rows
+from g2mot_ros.recordings.recording import Recording
+from g2mot_ros.recordings.seqinfo import MAX_RATE_HZ, MIN_RATE_HZ, canvas_size
+from g2mot_ros.recordings.sequence import DEFAULT_RATE_HZ
+from g2mot_ros.recordings.sources import Source
+from g2mot_ros.recordings.steps import Delivery, Moment, Setup, Step
+from g2mot_ros.stream.cdr import NANOSECONDS, MessageError, Reader
+from g2mot_ros.stream.detections import decode_detections
+from g2mot_ros.stream.images import Decoder, decode_compressed_image, decode_image
+from g2mot_ros.stream.tracking import Answer, Problem, Stream
+
+_IMAGES = (RAW_IMAGE, COMPRESSED_IMAGE)
+_FROM_FILE = ""  # stands for the topic of detections that are read from a file
+_SAMPLES = 50
+_MAX_PENDING = 4096
+
+
+class BagRecording(Recording):
+    """A frame is a message of the detections topic, or an image where the detections come from a file."""
+
+    def __init__(self, source: Source, stack: ExitStack, *, images: bool, detections: bool) -> None:
+        super().__init__()
+        if source.rate_hz is not None:
+            raise ValueError(f"--fps does not apply to {source.path}: a bag's messages carry their own stamps")
+        self.path, self._source = source.path, source
+        self._bag = Bag(source.path, stack)
+        self.files = list(self._bag.files)
+        self._rows: BoxRows | None = None
+        topic = self._given(source.detections) if source.detections else self._own_frames(detections)
+        self._camera = self._find_camera() if images or topic is None else None
+        if not (frames := topic or self._camera):
+            raise ValueError(f"{self.path} has no images for the frames of {source.detections}: {self._bag.contents()}")
+        self._frames, self.length = frames, frames.count
+        if topic is None:
+            self.files.append(file := Path(source.detections or ""))
+            self._rows = read_detections(file, self.length)
+            self._notes += self._rows.notes
+        self.has_pictures = self._camera is not None
+        self.rate_hz = self._usual_rate_hz()
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys([*self._bag.notes, *self._notes]))
+
+    def replay(self, tracker: Tracker, setup: Setup, delivery: Delivery, *, pictures: bool = False) -> Iterator[Step]:
+        camera = self._camera if pictures or tracker.uses_images else None
+        first_details: dict[Problem, str] = {}
+
+        def remember(problem: Problem, detail: str) -> None:
+            first_details.setdefault(problem, detail)
+
+        settings = setup.stream_settings()
+        stream = Stream(tracker, settings, id_prefix=setup.id_prefix, decode=self._decode, on_problem=remember)
+        stream.show_images(pictures)
+        pending: deque[tuple[int, int | None, int]] = deque(maxlen=_MAX_PENDING)
+        for answer in self._feed(stream, camera, delivery, pending):
+            found, stamp_ns = answer.detections, None
+            while stamp_ns != found.header.stamp_ns:  # past the inputs that the stream refused
+                number, stamp_ns, received_ns = pending.popleft()
+            boxes = found.boxes, found.scores, found.labels
+            yield Step(number, found.header, *boxes, answer.image, answer.tracks, received_ns, answer.message)
+        for problem, detail in first_details.items():
+            self._notes.append(f"{problem.value} ({stream.problems[problem]} in all); the first: {detail}")
+        if first_details and not tracker.counts.frames:
+            raise ValueError(f"{self.path}: no frame could be tracked. {self._notes[-1]}")
+
+    def moments(self) -> Iterator[Moment]:
+        for number, (_, received_ns, message) in enumerate(self._bag.messages([self._frames.name]), 1):
+            if (stamp_ns := _stamp_ns(message)) is not None:
+                yield Moment(number, stamp_ns, received_ns)
+
+    def pictures(self, moments: Iterable[Moment]) -> Iterator[tuple[int, Image]]:
+        wanted = {moment.stamp_ns: moment.number for moment in moments}
+        for _, _, message in self._bag.messages([self._camera.name]) if self._camera and wanted else ():
+            if (stamp_ns := _stamp_ns(message)) in wanted:
+                with suppress(MessageError):
+                    yield wanted.pop(stamp_ns), self._decode(message)
+
+    def truth(self) -> tuple[Objects, Ints] | None:
+        given = self._source.truth
+        if topic := self._given(given) if given else self._only(self._bag.ending("truth", [DETECTIONS]), "--truth"):
+            return from_topic(self._bag, topic.name, self.moments())
+        if not given:
+            return None
+        rows = read_identified(Path(given), self.length)
+        self.files.append(Path(given))
+        self._notes += rows.notes
+        return truth_from_rows(rows), self.every_frame()
+
+    def tracks(self, given: str) -> tuple[Objects, Ints]:
+        topic = self._given(given)
+        return from_topic(self._bag, topic.name, self.moments()) if topic else super().tracks(given)
+
+    def canvas_size(self) -> tuple[int, int]:
+        for _, _, message in islice(self._bag.messages([self._camera.name]), _SAMPLES) if self._camera else ():
+            with suppress(MessageError):
+                height, width = self._decode(message).shape[:2]
+                return width, height
+        size = canvas_size(self._rows.boxes if self._rows else np.empty((0, 4)))
+        for _, _, message in () if self._rows else self._bag.messages([self._frames.name]):
+            with suppress(MessageError):
+                size = canvas_size(decode_detections(message).boxes, size)
+        return size
+
+    @cached_property
+    def _decode(self) -> Decoder:
+        return decode_compressed_image if self._camera and self._camera.kind == COMPRESSED_IMAGE else decode_image
+
+    def _feed(
+        self, stream: Stream, camera: Topic | None, delivery: Delivery, pending: deque[tuple[int, int | None, int]]
+    ) -> Iterator[Answer]:
+        """Hand the stream each message at the time that it was recorded, as the node would have."""
+        kept, number, start_ns, now_s = delivery.kept(self.rate_hz), 0, None, 0.0
+        if camera:
+            stream.expect_images(now_s)
+        for topic, received_ns, message in self._messages(camera):
+            start_ns = received_ns if start_ns is None else start_ns
+            now_s = max(now_s, (received_ns - start_ns) / NANOSECONDS)
+            if camera:
+                yield from stream.tick(now_s)  # the node's timer would have fired by now
+                if topic == camera.name:
+                    yield from stream.add_image(message, now_s)
+                    continue
+            number += 1
+            if next(kept):
+                pending.append((number, _stamp_ns(message), received_ns))
+                yield from stream.add_detections(message, now_s)
+        yield from stream.flush()
+
+    def _messages(self, camera: Topic | None) -> Iterator[Message]:
+        if self._rows is None:
+            return self._bag.messages([self._frames.name, *([camera.name] if camera else [])])
+        return self._with_rows(self._rows, images=camera is not None)
+
+    def _with_rows(self, rows: BoxRows, images: bool) -> Iterator[Message]:
+        """Each image, followed by its frame of the file as a detector would have published it."""
+        for number, (topic, received_ns, image) in enumerate(self._bag.messages([self._frames.name]), 1):
+            if images:
+                yield topic, received_ns, image
+            span, message = slice(*np.searchsorted(rows.frames, [number, number + 1])), b""
+            labels = repeat("") if rows.labels is None else rows.labels[span]
+            with suppress(MessageError):
+                boxes = as_boxes(repeat(""), rows.boxes[span], rows.scores[span], labels)
+                message = boxes_message(Reader(image).header(), boxes)
+            yield _FROM_FILE, received_ns, message
+
+    def _given(self, name: str) -> Topic | None:
+        """The topic of boxes that an option names, or None if it names a file."""
+        topic = self._bag.named(name, [DETECTIONS])
+        if topic is None and not Path(name).exists():
+            raise ValueError(f"{name} is neither a file nor a topic of {self.path}, which has {self._bag.contents()}")
+        return topic
+
+    def _own_frames(self, detections: bool) -> Topic:
+        """The detections topic, or where none is needed and none is there, the tracks' or the truth's."""
+        ours = [*self._bag.ending("tracks", [DETECTIONS]), *self._bag.ending("truth", [DETECTIONS])]
+        given = [self._bag.named(name, [DETECTIONS]) for name in (self._source.tracks, self._source.truth) if name]
+        others = [x for x in self._bag.topics.values() if x.kind == DETECTIONS and x not in ours and x not in given]
+        topic = self._only(self._bag.ending("detections", [DETECTIONS]) or others, "--detections")
+        if not (topic := topic or (None if detections else next(filter(None, [*given, *ours]), None))):
+            raise ValueError(
+                f"{self.path} has no topic of detections, only {self._bag.contents()}; add --detections FILE|TOPIC"
+            )
+        return topic
+
+    def _find_camera(self) -> Topic | None:
+        bag, given = self._bag, self._source.image
+        if given == "none":
+            return None
+        if given:
+            if not (topic := bag.named(given, _IMAGES) or bag.named(f"{given}/compressed", _IMAGES)):
+                raise ValueError(f"{self.path} has no topic {given}, only {bag.contents()}")
+            return topic
+        unfit = ("depth", "tracks/image")
+        cameras = [x for x in bag.topics.values() if x.kind in _IMAGES and not any(w in x.name.lower() for w in unfit)]
+        cameras = [x for x in cameras if not any(x.name == f"{raw.name}/compressed" for raw in cameras)]
+        named = [x for x in bag.ending("image", _IMAGES) + bag.ending("image/compressed", _IMAGES) if x in cameras]
+        return self._only(named or cameras, "--image")
+
+    def _only(self, topics: list[Topic], option: str) -> Topic | None:
+        if len(topics) > 1:
+            raise ValueError(f"{self.path} has {' and '.join(x.name for x in topics)}; choose one with {option} TOPIC")
+        return topics[0] if topics else None
+
+    def _usual_rate_hz(self) -> float:
+        intervals_ns = np.diff([x.stamp_ns or x.received_ns or 0 for x in islice(self.moments(), _SAMPLES)])
+        if not (intervals_ns > 0).any():
+            return DEFAULT_RATE_HZ
+        rate_hz = float(np.clip(NANOSECONDS / np.median(intervals_ns[intervals_ns > 0]), MIN_RATE_HZ, MAX_RATE_HZ))
+        return float(f"{rate_hz:.5g}")
+
+
+def _stamp_ns(message: bytes) -> int | None:
+    """A serialised message's stamp. This runs for every message, and `Reader` takes ten times as long."""
+    if len(message) < 12:
+        return None
+    sec, nanosec = struct.unpack_from("<iI" if message[1] else ">iI", message, 4)
+    return int(sec * NANOSECONDS + nanosec)

@@ -1,0 +1,106 @@
+"""A bag, as a folder or a lone file: its topics, and their messages as the node would receive them."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import yaml
+
+from g2mot_ros.recordings.bags.layouts import Translate, translator
+from g2mot_ros.recordings.bags.salvage import Message, Topic
+from g2mot_ros.recordings.bags.storage import Storage, storage_format
+from g2mot_ros.recordings.files import natural_order, read_text
+
+METADATA = "metadata.yaml"
+
+_MAX_METADATA_BYTES = 16 * 2**20
+_TOPICS_LISTED = 12
+
+
+def bag_files(path: Path) -> list[Path]:
+    """The files of the one bag at this path, in order. Empty if it is no bag, or a folder of separate bags."""
+    if not path.is_dir():
+        return [path] if storage_format(path) else []
+    files = sorted((file for file in path.iterdir() if storage_format(file) in (".mcap", ".db3")), key=natural_order)
+    files = [
+        file for file in files if file.is_file() and not (file.suffix == ".zstd" and file.with_suffix("") in files)
+    ]
+    if (path / METADATA).exists():
+        listed = _listed(path)
+        return [file for file in files if file.name in listed] or files  # the folder may also hold our output
+    # A recorder that was killed leaves NAME/NAME_0.mcap, NAME/NAME_1.mcap... and no metadata.
+    return [file for file in files if file.name.rpartition("_")[0] == path.resolve().name]
+
+
+def _listed(folder: Path) -> list[str]:
+    """The names of the files that the metadata lists. The files say all the rest, so it may be missing or broken."""
+    with suppress(OSError, ValueError, yaml.YAMLError, KeyError, TypeError):
+        metadata = yaml.safe_load(read_text(folder / METADATA, _MAX_METADATA_BYTES))
+        return [Path(name).name for name in metadata["rosbag2_bagfile_information"]["relative_file_paths"]]
+    return []
+
+
+class Bag:
+    """Its files stay open until `stack` closes."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self.path = path
+        self._storages = [Storage(file, stack) for file in bag_files(path)]
+        self.files = [each.path for each in self._storages] + list(path.glob(METADATA))
+        present = {file.name for file in self.files}
+        self._notes = [f"{path / name} is listed but missing" for name in _listed(path) if name not in present]
+        self._translators: dict[str, Translate | None] = {}
+        self.topics: dict[str, Topic] = {}
+        for storage in self._storages:
+            for name, topic in storage.topics.items():
+                if topic.count:
+                    self.topics.setdefault(name, replace(topic, count=0)).count += topic.count
+        if not self.topics:
+            cut = any(storage.damaged for storage in self._storages)
+            raise ValueError(f"{path} {'is cut short or damaged before its first message' if cut else 'is empty'}")
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed or found missing so far."""
+        damaged = (storage.path for storage in self._storages if storage.damaged)
+        return [*self._notes, *(f"{path} is truncated or damaged; it was read as far as it goes" for path in damaged)]
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """In the order recorded. A message that does not fit its own definition comes out empty."""
+        translators = {name: self._translator(name) for name in topics}
+        for storage in self._storages:
+            for name, time_ns, data in storage.messages(topics):
+                if translate := translators[name]:
+                    try:
+                        data = translate(data)
+                    except Exception:  # rosbags' generated code fails in any way on a damaged message
+                        data = b""
+                yield name, time_ns, data
+
+    def named(self, name: str, kinds: Collection[str]) -> Topic | None:
+        """The topic of this name, with or without its first slash. Raises ValueError if it is of another type."""
+        topic = next((each for each in self.topics.values() if each.name.lstrip("/") == name.lstrip("/")), None)
+        if topic and topic.kind not in kinds:
+            raise ValueError(f"{self.path}: {topic.name} carries {topic.kind}, not {' or '.join(kinds)}")
+        return topic
+
+    def ending(self, ending: str, kinds: Collection[str]) -> list[Topic]:
+        """The topics of these types that have this name in any namespace. The root's hides the others."""
+        found = [x for x in self.topics.values() if x.kind in kinds and f"/{x.name}".endswith(f"/{ending}")]
+        return [topic for topic in found if topic.name.lstrip("/") == ending] or found
+
+    def contents(self) -> str:
+        """The topics, for a message."""
+        listed = [f"{topic.name} ({topic.count} {topic.kind.rpartition('/')[2]})" for topic in self.topics.values()]
+        return ", ".join(listed[:_TOPICS_LISTED] + ["..."] * (len(listed) > _TOPICS_LISTED))
+
+    def _translator(self, name: str) -> Translate | None:
+        if name not in self._translators:
+            samples = (data for storage in self._storages for _, _, data in storage.messages([name]))
+            try:
+                self._translators[name], note = translator(self.topics[name], samples)
+            except ValueError as error:
+                raise ValueError(f"{self.path}: {error}") from error
+            self._notes += [note] if note else []
+        return self._translators[name]

@@ -1,0 +1,20 @@
+std_msgs/Header header
+Detection2D[] detections
+================================================================================
+MSG: vision_msgs/Detection2D
+std_msgs/Header header
+ObjectHypothesisWithPose[] results
+BoundingBox2D bbox
+sensor_msgs/Image source_img
+bool is_tracking
+string tracking_id
+================================================================================
+MSG: vision_msgs/ObjectHypothesisWithPose
+string id
+float64 score
+geometry_msgs/PoseWithCovariance pose
+================================================================================
+MSG: vision_msgs/BoundingBox2D
+geometry_msgs/Pose2D center
+float64 size_x
+float64 size_y

@@ -1,0 +1,110 @@
+"""Replays a MOTChallenge sequence, or a video or image folder with a detections file."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Image, Ints
+from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.recordings.bags.messages import header_at
+from g2mot_ros.recordings.boxes import BoxRows, read_identified, read_regions
+from g2mot_ros.recordings.objects import Objects, truth_from_rows
+from g2mot_ros.recordings.recording import Recording
+from g2mot_ros.recordings.seqinfo import canvas_size
+from g2mot_ros.recordings.sequence import Sequence, find
+from g2mot_ros.recordings.sources import Source
+from g2mot_ros.recordings.steps import Delivery, Moment, Setup, Step
+from g2mot_ros.stream.cdr import NANOSECONDS, Header
+
+FRAME_ID = "camera"
+
+
+class SequenceRecording(Recording):
+    """With `detections` false it needs none, as when only truth or earlier tracks are wanted."""
+
+    def __init__(self, source: Source, *, images: bool, detections: bool) -> None:
+        super().__init__()
+        if source.image not in (None, "none"):
+            raise ValueError(f"--image names a topic, and {source.path} is not a bag")
+        self.path = source.path
+        self._source = source
+        self.sequence = Sequence.open(
+            source.path,
+            detections=Path(source.detections) if source.detections else None,
+            rate_hz=source.rate_hz,
+            images=images and source.image is None,
+            optional=not detections,
+        )
+        self.length, self.rate_hz = self.sequence.length, self.sequence.rate_hz
+        self.has_pictures = self.sequence.pictures is not None
+        self.files = list(self.sequence.files)
+        self._notes += self.sequence.notes
+
+    def header(self, number: int) -> Header:
+        """Frame 1 is stamped one second, since ROS takes a stamp of zero for none."""
+        return header_at(NANOSECONDS + round((number - 1) / self.rate_hz * NANOSECONDS), FRAME_ID)
+
+    def replay(self, tracker: Tracker, setup: Setup, delivery: Delivery, *, pictures: bool = False) -> Iterator[Step]:
+        sequence = self.sequence if pictures or tracker.uses_images else replace(self.sequence, pictures=None)
+        for frame, kept in zip(sequence.frames(), delivery.kept(self.rate_hz), strict=False):
+            if not kept:
+                continue
+            number, stamp, boxes, scores, image, labels = frame
+            try:
+                tracks = tracker.update(boxes, scores, stamp=stamp, labels=labels, image=image)
+            except ValueError as error:
+                raise ValueError(f"{self.path}, frame {number}: {error}") from error
+            yield Step(number, self.header(number), boxes, scores, labels, image, tracks)
+
+    def moments(self) -> Iterator[Moment]:
+        return (Moment(number, self.header(number).stamp_ns, None) for number in range(1, self.length + 1))
+
+    def pictures(self, moments: Iterable[Moment]) -> Iterator[tuple[int, Image]]:
+        wanted = {moment.number for moment in moments}
+        numbered = zip(range(1, max(wanted, default=0) + 1), self.sequence.pictures or (), strict=False)
+        return ((number, image) for number, image in numbered if number in wanted)
+
+    def truth(self) -> tuple[Objects, Ints] | None:
+        file = Path(self._source.truth) if self._source.truth else find(self.sequence.folder, "gt", "gt.txt")
+        if file is None:
+            return None
+        rows = self._rows(file)
+        regions = find(file.parent, "ignore.txt") if file.name.lower() == "gt.txt" else None
+        self.files += filter(None, (file, regions))
+        truth = truth_from_rows(rows, self._benchmark(rows), read_regions(regions, rows.from_zero) if regions else None)
+        return truth, self.every_frame()
+
+    def tracks(self, given: str) -> tuple[Objects, Ints]:
+        if Path(given).is_file() and not self._has_end() and Path(given).suffix.lower() != ".mcap":
+            self._lengthen(read_identified(Path(given), truth=False))
+        return super().tracks(given)
+
+    def canvas_size(self) -> tuple[int, int]:
+        return self.sequence.info.size or canvas_size(self.sequence.detections.boxes)
+
+    def _rows(self, file: Path) -> BoxRows:
+        rows = read_identified(file, self.length if self._has_end() else None, from_zero=self._source.truth_from_zero)
+        self._notes += rows.notes
+        if rows.from_zero and (self._source.tracks or not self.sequence.detections.from_zero):
+            self.note("the truth counts from 0, but tracks or detections with no row for frame 0 are read as from 1")
+        self._lengthen(rows)
+        return rows
+
+    def _has_end(self) -> bool:
+        return bool(self.sequence.info.length or (self.sequence.pictures and self.sequence.pictures.count))
+
+    def _lengthen(self, rows: BoxRows) -> None:
+        """A sequence of unknown length lasts as long as anything is in it, or its last objects would go unjudged."""
+        self.length = max(self.length, int(rows.frames.max(initial=0)))
+        self.sequence = replace(self.sequence, length=self.length)
+
+    def _benchmark(self, rows: BoxRows) -> str:
+        """Whose rules apply: those that seqinfo.ini names, or those of a MOTChallenge sequence's own name."""
+        entries = self.sequence.info.entries
+        if "benchmark" in entries:
+            return entries["benchmark"]
+        prefix = (entries.get("name") or self.path.name).upper().partition("-")[0]
+        has_classes = np.any(rows.others.get("class", -1) > 0)
+        return prefix if prefix in ("MOT16", "MOT17", "MOT20") and has_classes else ""

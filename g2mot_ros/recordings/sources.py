@@ -1,0 +1,117 @@
+"""From the paths that a user names to the recordings that they hold."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from g2mot_ros.recordings import g2mot
+from g2mot_ros.recordings.bags.bag import bag_files
+from g2mot_ros.recordings.bags.storage import storage_format
+from g2mot_ros.recordings.files import natural_order
+from g2mot_ros.recordings.sequence import find
+
+NAME = "{name}"
+MAX_DEPTH = 3
+
+
+@dataclass(frozen=True)
+class Source:
+    """One recording and the user's choices about it, as plain data. Files and topics are as the user typed them."""
+
+    path: Path = Path()
+    name: str = ""
+    detections: str | None = None
+    image: str | None = None
+    truth: str | None = None
+    tracks: str | None = None
+    rate_hz: float | None = None
+    query: g2mot.Query | None = None
+    truth_from_zero: bool = False
+
+    def absolute(self) -> "Source":
+        """The same, for a process with another working folder."""
+        detections, truth, tracks = (
+            str(Path(given).absolute()) if given and Path(given).exists() else given
+            for given in (self.detections, self.truth, self.tracks)
+        )
+        return replace(self, path=self.path.absolute(), detections=detections, truth=truth, tracks=tracks)
+
+
+def find_sources(paths: Iterable[Path], choices: Source, *, every_query: bool = False) -> list[Source]:
+    """Each recording at or under these paths, with `choices` applied to it."""
+    sources = []
+    for path in paths:
+        if not path.exists():
+            raise ValueError(f"{path} does not exist")
+        if path.suffix.lower() == ".json" and path.is_file():
+            sources += _queries(path, choices, every_query)
+        elif _is_recording(path) or not (found := list(_under(path, MAX_DEPTH))):
+            sources.append(replace(choices, path=path, name=_name(path.resolve())))
+        else:
+            names = ((each.relative_to(path).parent / _name(each)).as_posix() for each in found)
+            sources += [replace(choices, path=each, name=name) for each, name in zip(found, names, strict=True)]
+    for name, count in Counter(source.name for source in sources).items():
+        if count > 1:
+            raise ValueError(f"{count} recordings are named {name}; rename one, or give the folder above them")
+    return [_own_files(source, several=len(sources) > 1) for source in sources]
+
+
+def _is_recording(path: Path) -> bool:
+    if not path.is_dir():
+        return True
+    parts = (("seqinfo.ini",), ("det", "det.txt"), ("det.txt",), ("gt", "gt.txt"))
+    return bool(bag_files(path)) or any(find(path, *names) for names in parts)
+
+
+def _under(folder: Path, depth: int) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir(), key=natural_order):
+        if entry.name.startswith("."):
+            continue
+        if _is_recording(entry) if entry.is_dir() else storage_format(entry):
+            yield entry
+        elif entry.is_dir() and depth > 1:
+            yield from _under(entry, depth - 1)
+
+
+def _name(path: Path) -> str:
+    if path.is_dir():
+        return path.name
+    return path.parents[1].name if path.parent.name.lower() == "det" else Path(path.name.removesuffix(".zstd")).stem
+
+
+def _own_files(source: Source, several: bool) -> Source:
+    """Fill in {name}. A folder of text files stands for FOLDER/{name}.txt."""
+
+    def own(given: str | None, option: str) -> str | None:
+        if given is None:
+            return None
+        if Path(given).is_dir() and not bag_files(Path(given)):
+            return str(Path(given, f"{source.name}.txt"))
+        if several and Path(given).exists():
+            raise ValueError(f"{option} {given} cannot serve several recordings; give a folder, or a path with {NAME}")
+        return given.replace(NAME, source.name)
+
+    truth = source.truth if source.query else own(source.truth, "--truth")
+    detections, tracks = own(source.detections, "--detections"), own(source.tracks, "--tracks")
+    return replace(source, detections=detections, truth=truth, tracks=tracks)
+
+
+def _queries(path: Path, choices: Source, every_query: bool) -> list[Source]:
+    """A recording for each query. Where its video is not on this machine, the track file alone gives the frames."""
+    if choices.truth:
+        raise ValueError(f"--truth does not apply to {path}: each query names its own track file")
+    sources = []
+    for entry in g2mot.read_annotations(path):
+        if every_query or entry.query.is_eval:
+            video = entry.video if entry.video.exists() else None
+            if video is None and not (choices.tracks or choices.detections or every_query):
+                raise ValueError(f"{path}: the video {entry.video} is missing; add --tracks DIR or --detections DIR")
+            source = replace(choices, path=video or entry.tracks, name=entry.name, truth=str(entry.tracks))
+            if video is None and choices.detections:
+                source = _own_files(replace(source, query=entry.query), several=False)
+                source = replace(source, path=Path(source.detections or ""), detections=None, tracks=choices.tracks)
+            sources.append(replace(source, query=entry.query, truth_from_zero=entry.from_zero))
+    if not sources:
+        raise ValueError(f"{path} has no query with is_eval true")
+    return sources

@@ -1,0 +1,40 @@
+"""Tracks one recording into files."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from g2mot_ros.core.tracker import Counts, Tracker
+from g2mot_ros.recordings.opening import opened
+from g2mot_ros.recordings.outputs import needs_images, open_outputs
+from g2mot_ros.recordings.sources import Source
+from g2mot_ros.recordings.steps import Delivery, Setup
+
+Watch: TypeAlias = Callable[[Iterable[Any], int, str], AbstractContextManager[Iterable[Any]]]  # items, count, title
+
+
+@dataclass(frozen=True)
+class Tracked:
+    counts: Counts
+    rate_hz: float
+    notes: list[str]
+
+
+def unwatched(items: Iterable[Any], count: int, title: str) -> AbstractContextManager[Iterable[Any]]:
+    return nullcontext(items)
+
+
+def track(source: Source, outputs: list[Path], setup: Setup, keep: list[Path], watch: Watch = unwatched) -> Tracked:
+    """`keep` are files besides the recording's own that no output may replace."""
+    tracker, drawn = Tracker(setup.tracker_config()), needs_images(outputs)
+    with (
+        opened(source, images=drawn or tracker.uses_images) as recording,
+        open_outputs(outputs, recording, setup, keep) as writers,
+        watch(recording.replay(tracker, setup, Delivery(), pictures=drawn), recording.length, source.name) as steps,
+    ):
+        for step in steps:
+            for write in writers:
+                write(step)
+        return Tracked(tracker.counts, recording.rate_hz, recording.notes)
