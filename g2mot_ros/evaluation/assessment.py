@@ -1,0 +1,110 @@
+"""Everything that `g2mot eval` finds out about one recording."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Ints
+from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.evaluation import runs, scores, switches
+from g2mot_ros.evaluation.export import as_files
+from g2mot_ros.evaluation.health import Health, health
+from g2mot_ros.evaluation.judging import judge
+from g2mot_ros.recordings.objects import Objects
+from g2mot_ros.recordings.opening import opened
+from g2mot_ros.recordings.recording import Recording
+from g2mot_ros.recordings.sources import Source
+from g2mot_ros.recordings.steps import Delivery, Setup
+
+GIVEN = "given"  # the name of tracks that were made earlier
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to do with each recording."""
+
+    setups: list[Setup]
+    delivery: Delivery = field(default_factory=Delivery)
+    pictures: bool = False
+    export: bool = False
+
+
+@dataclass
+class Result:
+    """One tracker on one recording. Without truth it has only the first two."""
+
+    health: Health
+    shown: Ints  # how many tracks each frame has
+    expected: Ints | None = None  # and how many true objects
+    total: scores.Tally | None = None
+    classes: dict[str, scores.Tally] = field(default_factory=dict)
+    switch_places: list[int] = field(default_factory=list)  # each switch's frame, as an index into `shown`
+    pictured: list[switches.Switch] = field(default_factory=list)
+
+
+@dataclass
+class Assessment:
+    source: Source
+    results: dict[str, Result] = field(default_factory=dict)  # by tracker
+    notes: list[str] = field(default_factory=list)
+    inputs: list[Path] = field(default_factory=list)
+    exported: dict[str, str] = field(default_factory=dict)  # text by relative path
+
+
+def assess(source: Source, plan: Plan) -> Assessment:
+    trackers = [Tracker(setup.tracker_config()) for setup in plan.setups]
+    images = plan.pictures or any(tracker.uses_images for tracker in trackers)
+    found = Assessment(source)
+    with opened(source, images=images, detections=bool(trackers)) as recording:
+        truth = recording.truth()
+        done = {GIVEN: runs.earlier(recording, source.tracks, plan.delivery)} if source.tracks else {}
+        for setup, tracker in zip(plan.setups, trackers, strict=True):
+            done[setup.name] = runs.replayed(recording, tracker, setup, plan.delivery)
+        for name, run in done.items():
+            result = found.results[name] = Result(health(run), _per_frame(run.tracks, run.frames))
+            if truth:
+                frames = _judged_frames(recording, run, truth[1])
+                _score(result, truth[0], run, frames, plan.pictures)
+                _note_labels(recording, truth[0], run.tracks)
+                if plan.export:
+                    found.exported |= as_files(source.name, name, recording, truth[0], run, frames)
+        if recording.has_pictures:
+            switches.add_pictures((x for result in found.results.values() for x in result.pictured), recording)
+        found.notes, found.inputs = recording.notes, recording.files
+    return found
+
+
+def _judged_frames(recording: Recording, run: runs.Run, labelled: Ints) -> Ints:
+    frames: Ints = np.intersect1d(run.frames, labelled)
+    if not len(frames):
+        raise ValueError(f"{recording.path}: none of the frames that were tracked has truth")
+    if len(frames) < len(run.frames):
+        recording.note(f"only the {len(frames)} of {len(run.frames)} frames that have a truth message were scored")
+    return frames
+
+
+def _score(result: Result, truth: Objects, run: runs.Run, frames: Ints, pictures: bool) -> None:
+    judged = judge(truth, run.tracks, frames)
+    result.total = scores.tally(truth, run.tracks, judged)
+    result.expected = _per_frame(truth.counted(), run.frames)
+    classes = list(scores.by_class(truth, run.tracks))
+    for name, objects, tracks in classes:
+        alone = len(classes) == 1
+        result.classes[name] = result.total if alone else scores.tally(objects, tracks, judge(objects, tracks, frames))
+    if pictures:
+        pairs = list(switches.find_switches(truth, run.tracks, judged))
+        result.switch_places = np.searchsorted(run.frames, [after.frame for _, after in pairs]).tolist()
+        result.pictured = [switches.describe(truth, run.tracks, *pair) for pair in pairs[: switches.MAX_PICTURED]]
+
+
+def _note_labels(recording: Recording, truth: Objects, tracks: Objects) -> None:
+    classes = np.unique(truth.counted().labels)
+    if not len(classes):
+        recording.note("the truth has no box that counts, so the scores mean nothing")
+    elif len(classes) > 1 and not scores.labels_agree(truth, tracks):
+        recording.note("no track's label is a class of the truth, so a track on nothing counts against every class")
+
+
+def _per_frame(objects: Objects, frames: Ints) -> Ints:
+    return np.array([span.stop - span.start for span in objects.spans(frames)])

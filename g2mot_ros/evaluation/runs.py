@@ -1,0 +1,67 @@
+"""One tracker's pass over one recording, kept as columns."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Ints, Mask
+from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.core.tracks import Tracks
+from g2mot_ros.recordings.objects import Objects
+from g2mot_ros.recordings.recording import Recording
+from g2mot_ros.recordings.steps import Delivery, Moment, Setup
+
+
+@dataclass(frozen=True)
+class Run:
+    """A row for each frame that was answered. What earlier tracks cannot tell is None."""
+
+    frames: Ints
+    stamps_ns: Ints
+    received_ns: Ints | None  # by a bag's recorder
+    tracks: Objects
+    boxes: Ints | None = None
+    paired: Mask | None = None  # None also where no images were looked for
+    cpu_s: Floats | None = None
+
+
+def replayed(recording: Recording, tracker: Tracker, setup: Setup, delivery: Delivery) -> Run:
+    tracker.warm_up(images=recording.has_pictures)
+    moments, shown, measures = [], [], []
+    start_s = time.thread_time()
+    for step in recording.replay(tracker, setup, delivery):
+        moments.append(Moment(step.number, step.header.stamp_ns, step.received_ns))
+        shown.append(step.tracks)
+        measures.append((len(step.boxes), step.image is not None, time.thread_time() - start_s))
+        start_s = time.thread_time()
+    frames, stamps_ns, received_ns = _columns(moments)
+    boxes, paired, cpu_s = map(np.array, zip(*measures, strict=True))
+    with_images = tracker.uses_images and recording.has_pictures
+    return Run(frames, stamps_ns, received_ns, gathered(frames, shown), boxes, paired if with_images else None, cpu_s)
+
+
+def earlier(recording: Recording, given: str, delivery: Delivery) -> Run:
+    """Tracks from a file or a topic. A frame that they do not answer counts as one with no tracks."""
+    tracks, answered = recording.tracks(given)
+    if missing := recording.length - len(answered):
+        recording.note(f"{given} has no message for {missing} of the {recording.length} frames")
+    kept = dict(zip(range(1, recording.length + 1), delivery.kept(recording.rate_hz), strict=False))
+    frames, stamps_ns, received_ns = _columns([moment for moment in recording.moments() if kept[moment.number]])
+    return Run(frames, stamps_ns, received_ns, tracks.where(np.isin(tracks.frames, frames)))
+
+
+def gathered(frames: Ints, shown: list[Tracks]) -> Objects:
+    """Each frame's tracks, end to end."""
+    ids, boxes, labels = (
+        np.concatenate([getattr(each, name) for each in shown]) for name in ("ids", "boxes", "labels")
+    )
+    return Objects.of(np.repeat(frames, [len(each) for each in shown]), ids, boxes, labels)
+
+
+def _columns(moments: Iterable[Moment]) -> tuple[Ints, Ints, Ints | None]:
+    if not (columns := list(zip(*moments, strict=True))):
+        raise ValueError("there are no frames to evaluate")
+    frames, stamps_ns, received_ns = columns
+    return np.array(frames), np.array(stamps_ns), None if received_ns[0] is None else np.array(received_ns)

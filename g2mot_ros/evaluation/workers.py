@@ -1,0 +1,99 @@
+"""Runs jobs here, on local cores or on a Dask cluster. All three are executors, used through one loop."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from multiprocessing import get_context
+from typing import Any, TypeVar
+
+Outcome = TypeVar("Outcome")
+
+_CONNECT_S = 10
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for the outcome of a job that failed."""
+
+    cause: str
+
+
+def cause_of(error: Exception) -> str:
+    """An error in words. Bad input raises ValueError or OSError, whose messages are written for the user."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) if isinstance(error, OSError | ValueError) else f"{type(error).__name__}: {error}"
+
+
+class Workers(ExitStack):
+    """A context manager. Jobs must be safe to repeat, because one whose worker dies is run again."""
+
+    def __init__(self, jobs: int = 1, scheduler: str | None = None) -> None:
+        super().__init__()
+        if scheduler and jobs != 1:
+            raise ValueError("--jobs and --scheduler exclude each other: a cluster has its own number of workers")
+        self._jobs = jobs
+        self._cluster = self._connect(scheduler) if scheduler else None
+        self._pool: Executor | None = None
+        self.callback(self._end_pool)
+
+    @property
+    def in_process(self) -> bool:
+        return self._jobs == 1 and self._cluster is None
+
+    def map(self, function: Callable[..., Outcome], jobs: Iterable[tuple[Any, ...]]) -> Iterator[Outcome | Failure]:
+        """The outcome of `function(*job)` for each job, in order."""
+        jobs = list(jobs)
+        if self.in_process:
+            yield from (_guarded(function, *job) for job in jobs)
+            return
+        futures = [self._executor().submit(_guarded, function, *job) for job in jobs]
+        for index, job in enumerate(jobs):
+            try:
+                yield futures[index].result()
+            except BrokenExecutor:  # a local process died, and took every unfinished job with it
+                yield self._alone(function, job)
+                for later in range(index + 1, len(jobs)):
+                    if futures[later].exception():
+                        futures[later] = self._executor().submit(_guarded, function, *jobs[later])
+            except Exception as error:  # Dask gave up on a job that killed worker after worker
+                yield Failure(cause_of(error))
+
+    def _alone(self, function: Callable[..., Outcome], job: tuple[Any, ...]) -> Outcome | Failure:
+        """Run a job with no other beside it, so that a second death is its own."""
+        self._end_pool()
+        try:
+            return self._executor().submit(_guarded, function, *job).result()
+        except BrokenExecutor:
+            self._end_pool()
+            return Failure("the process that worked on it died twice; it may have run out of memory")
+
+    def _executor(self) -> Executor:
+        if self._cluster:
+            return self._cluster
+        # Spawned, because a forked child inherits the locks of ONNX Runtime's and OpenCV's threads.
+        self._pool = self._pool or ProcessPoolExecutor(self._jobs, get_context("spawn"))
+        return self._pool
+
+    def _end_pool(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+        self._pool = None
+
+    def _connect(self, address: str) -> Executor:
+        from distributed import Client
+
+        try:
+            client = self.enter_context(Client(address, timeout=_CONNECT_S, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise ValueError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+        executor: Executor = client.get_executor(pure=False)
+        return executor
+
+
+def _guarded(function: Callable[..., Outcome], *arguments: Any) -> Outcome | Failure:
+    try:
+        return function(*arguments)
+    except Exception as error:  # one bad recording must not end the others
+        return Failure(cause_of(error))
