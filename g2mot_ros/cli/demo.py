@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from g2mot_ros.cli.options import Assignments, ConfigFile, Preset, chosen_config
+from g2mot_ros.cli.options import Assignments, ConfigFile, Preset, check_suffix, chosen_config
 from g2mot_ros.cli.terminal import one_line, progress
 
 
@@ -19,8 +19,7 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another seed gives another scene.")] = 0,
 ) -> None:
     """Track a generated scene and film the result. Needs no ROS."""
-    if output.suffix.lower() != ".mp4":
-        raise ValueError(f"the output {output} must end in .mp4")
+    check_suffix(output, ".mp4")
     from g2mot_ros.core.tracker import Tracker
     from g2mot_ros.demo import scene
     from g2mot_ros.demo.film import Film

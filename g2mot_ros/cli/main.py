@@ -1,5 +1,6 @@
 """The `g2mot` command. Commands import what they need when they run, so that `--help` answers at once."""
 
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -7,9 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from g2mot_ros.cli import demo, plugins, track
+from g2mot_ros.cli import convert, demo, embedder, evaluate, plugins, stats, track, tune
+from g2mot_ros.cli.terminal import BAD_INPUT, tell
+from g2mot_ros.evaluation.workers import cause_of
 
-BAD_INPUT = 2
 INTERRUPTED = 128 + signal.SIGINT
 
 # Typer does not export this, and takes it from click or from its own copy of click, by version.
@@ -17,8 +19,13 @@ _UsageError: Any = typer.BadParameter.__base__
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 app.command()(track.track)
+app.command("eval")(evaluate.evaluate)
+app.command()(tune.tune)
+app.command()(stats.stats)
+app.command()(convert.convert)
 app.command()(plugins.plugins)
 app.command()(demo.demo)
+app.add_typer(embedder.app, name="embedder")
 
 
 def _show_version(asked: bool) -> None:
@@ -44,18 +51,14 @@ def run(arguments: Sequence[str]) -> int:
         status = typer.main.get_command(app).main(list(arguments), prog_name="g2mot", standalone_mode=False)
     except _UsageError as error:
         return _refuse(f"{error.format_message()} (see `{error.ctx.command_path if error.ctx else 'g2mot'} --help`)")
-    except OSError as error:
-        return _refuse(f"{error.filename}: {error.strerror}" if error.filename and error.strerror else str(error))
-    except ValueError as error:
-        return _refuse(str(error))
+    except (OSError, ValueError) as error:
+        return _refuse(cause_of(error))
     except typer.Abort:
         return INTERRUPTED
     return status if isinstance(status, int) else 0
 
 
 def _refuse(message: str) -> int:
-    from g2mot_ros.cli.terminal import tell
-
     tell(f"error: {message}")
     return BAD_INPUT
 
@@ -63,4 +66,6 @@ def _refuse(message: str) -> int:
 def main() -> None:
     """The entry point."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, which removes scratch files
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     sys.exit(run(sys.argv[1:]))

@@ -1,12 +1,16 @@
-"""The options that choose a tracker, shared by every command that runs one."""
+"""The options that several commands share."""
 
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
     from g2mot_ros.core.config import Config
+    from g2mot_ros.recordings.steps import Setup
+
+MAX_JOBS = 256
 
 Preset = Annotated[
     str | None, typer.Option("--preset", metavar="NAME", help="A preset from `g2mot plugins`. The default is auto.")
@@ -17,18 +21,75 @@ Assignments = Annotated[
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="YAML settings, or the node's parameter file.")
 ]
+Inputs = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="INPUT...",
+        help="A bag, MOTChallenge sequence, detections file, video or image folder; a folder of bags or sequences; "
+        "or a G2MOT annotation file.",
+    ),
+]
+Detections = Annotated[
+    str | None, typer.Option("--detections", metavar="FILE|TOPIC", help="The detections, if not the recording's own.")
+]
+Camera = Annotated[str | None, typer.Option("--image", metavar="TOPIC", help="A bag's camera topic, or none.")]
+Truth = Annotated[
+    str | None, typer.Option("--truth", metavar="FILE|TOPIC", help="Ground truth. The default is gt/gt.txt or /truth.")
+]
+Fps = Annotated[
+    float | None, typer.Option("--fps", metavar="HZ", help="A sequence's frame rate. The default is its own, or 30.")
+]
+Rate = Annotated[float | None, typer.Option("--rate", metavar="HZ", help="Thin the frames to about this rate.")]
+Drop = Annotated[float, typer.Option("--drop", metavar="SHARE", help="Lose this share of the frames, in short runs.")]
+Seed = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="Another seed makes other random choices.")]
+JsonFile = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Write every figure here.")]
+Jobs = Annotated[int, typer.Option("-j", "--jobs", min=1, max=MAX_JOBS, metavar="N", help="Use N local processes.")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Use a Dask cluster that sees the same files.")
+]
+
+
+def assigned(assignments: list[str] | None) -> dict[str, Any]:
+    """Each `--set`, as text by key."""
+    flat = {}
+    for assignment in assignments or ():
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise ValueError(f"--set takes KEY=VALUE, such as motion.plugin=kalman; got {assignment!r}")
+        flat[key.removesuffix(":").strip()] = value.strip()  # ROS users type key:=value
+    return flat
 
 
 def chosen_config(config_file: Path | None, preset: str | None, assignments: list[str] | None) -> "Config":
     """The file's settings, under `--preset`, under each `--set` in turn."""
     from g2mot_ros.core import config
 
-    flat = config.tracker_keys(config.read_file(config_file)) if config_file else {}
-    if preset is not None:
-        flat["preset"] = preset
-    for assignment in assignments or ():
-        key, equals, value = assignment.partition("=")
-        if not equals:
-            raise ValueError(f"--set takes KEY=VALUE, such as motion.plugin=kalman; got {assignment!r}")
-        flat[key.removesuffix(":").strip()] = value.strip()  # ROS users type key:=value
-    return config.resolve(flat)
+    return config.resolve(config.tracker_keys(_parameters(config_file, preset, assignments)))
+
+
+def chosen_setup(config_file: Path | None, preset: str | None, assignments: list[str] | None) -> "Setup":
+    """As `chosen_config`, with the node's own parameters too. It is named after the file, or else the preset."""
+    from g2mot_ros.recordings.steps import Setup
+
+    setup = Setup("", _parameters(config_file, preset, assignments))
+    setup.stream_settings()  # refuses a bad value before any recording is opened
+    preset_name = setup.tracker_config().general.preset
+    return Setup(str(config_file) if config_file and not preset else preset_name, setup.parameters)
+
+
+def require(extra: str, *modules: str) -> None:
+    """Refuse, naming the extra to install, unless these modules are installed."""
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise ValueError(f"this needs {', '.join(missing)}: pip install 'g2mot_ros[{extra}]'")
+
+
+def check_suffix(output: Path | None, *suffixes: str) -> None:
+    if output and output.suffix.lower() not in suffixes:
+        raise ValueError(f"the output {output} must end in {' or '.join(suffixes)}")
+
+
+def _parameters(config_file: Path | None, preset: str | None, assignments: list[str] | None) -> dict[str, Any]:
+    from g2mot_ros.core.config import read_file
+
+    flat = read_file(config_file) if config_file else {}
+    return flat | ({} if preset is None else {"preset": preset}) | assigned(assignments)

@@ -5,53 +5,63 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from g2mot_ros.cli.options import Assignments, ConfigFile, Preset, chosen_config
-from g2mot_ros.cli.terminal import one_line, progress, tell
+from g2mot_ros.cli import options
+from g2mot_ros.cli.terminal import one_line, progress
 
 if TYPE_CHECKING:
     from g2mot_ros.core.tracker import Counts
+    from g2mot_ros.recordings.sources import Source
+
+_OUTPUT_HELP = (
+    ".txt for MOTChallenge text, .mcap for a bag, .mp4 for video. May repeat. "
+    "For several recordings, a folder or a path with {name}."
+)
 
 
 def track(
-    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A MOTChallenge sequence folder or detections file.")],
-    outputs: Annotated[
-        list[Path],
-        typer.Option("-o", "--output", metavar="FILE", help=".txt for MOTChallenge text, .mp4 for video. May repeat."),
-    ],
-    preset: Preset = None,
-    assignments: Assignments = None,
-    config_file: ConfigFile = None,
-    detections: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Detections to use instead of the folder's det/det.txt.")
-    ] = None,
-    fps: Annotated[
-        float | None, typer.Option(metavar="HZ", help="The frame rate. The default is the sequence's own, or 30.")
-    ] = None,
+    inputs: options.Inputs,
+    outputs: Annotated[list[Path], typer.Option("-o", "--output", metavar="FILE", help=_OUTPUT_HELP)],
+    preset: options.Preset = None,
+    assignments: options.Assignments = None,
+    config_file: options.ConfigFile = None,
+    detections: options.Detections = None,
+    image: options.Camera = None,
+    fps: options.Fps = None,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
 ) -> None:
-    """Track a recording's detections, into text or a drawn video."""
-    from g2mot_ros.core.tracker import Tracker
-    from g2mot_ros.recordings.outputs import needs_images, open_outputs
-    from g2mot_ros.recordings.sequence import Sequence
+    """Track recordings, into text, a bag or a drawn video."""
+    from g2mot_ros.cli.batch import Batch
+    from g2mot_ros.recordings import tracking
+    from g2mot_ros.recordings.sources import Source, find_sources
 
-    drawn = needs_images(outputs)
-    tracker = Tracker(chosen_config(config_file, preset, assignments))
-    sequence = Sequence.open(source, detections=detections, rate_hz=fps, images=drawn or tracker.uses_images)
-    with (
-        open_outputs(outputs, sequence, [config_file] if config_file else []) as writers,
-        progress(sequence.frames(), sequence.length, source.name) as frames,
-    ):
-        for frame in frames:
-            try:
-                tracks = tracker.update(frame.boxes, frame.scores, stamp=frame.stamp, image=frame.image)
-            except ValueError as error:
-                raise ValueError(f"{source}, frame {frame.number}: {error}") from error
-            for write in writers:
-                write(frame, tracks)
-    for note in sequence.notes:
-        tell(f"note: {note}")
-    print(_summary(tracker.counts, sequence.rate_hz))
-    for output in outputs:
-        print(one_line(f"wrote {output}"))
+    setup = options.chosen_setup(config_file, preset, assignments)
+    sources = find_sources(inputs, Source(detections=detections, image=image, rate_hz=fps))
+    paths = {source.name: [_path(output, source, len(sources) > 1) for output in outputs] for source in sources}
+    keep = [path.absolute() for path in (*filter(None, [config_file]), *(source.path for source in sources))]
+    with Batch(sources, jobs, scheduler) as batch:
+        watch = progress if batch.in_process and len(sources) == 1 else tracking.unwatched
+        placed = {name: [path.absolute() if scheduler else path for path in own] for name, own in paths.items()}
+        for source, done in batch.each(tracking.track, lambda source: (placed[source.name], setup, keep, watch)):
+            batch.note(source, done.notes)
+            print(one_line(batch.title(source) + _summary(done.counts, done.rate_hz)))
+            for path in paths[source.name]:
+                print(one_line(f"wrote {path}"))
+
+
+def _path(output: Path, source: "Source", several: bool) -> Path:
+    from g2mot_ros.recordings.outputs import SUFFIXES
+    from g2mot_ros.recordings.sources import NAME
+
+    if NAME not in str(output):
+        if output.is_dir() or (several and not output.suffix):
+            return output / f"{source.name}.txt"
+        if several:
+            raise ValueError(
+                f"{output} cannot hold several recordings; give a folder, or a path such as out/{NAME}.txt"
+            )
+    options.check_suffix(output, *SUFFIXES)
+    return Path(str(output).replace(NAME, source.name))
 
 
 def _summary(counts: "Counts", rate_hz: float) -> str:

@@ -98,7 +98,6 @@ def test_a_terminal_gets_a_progress_bar_with_the_name_as_plain_text(capsys, monk
         ("seq -o out.txt --fps 0", "frame rate is 0"),
         ("seq -o out.txt --fps nan", "frame rate is nan"),
         ("nowhere\x1b[31m -o out.txt", r"nowhere\x1b[31m does not exist"),
-        (". -o out.txt", "no det/det.txt"),
         ("seq/seqinfo.ini -o out.txt", "line 1"),
         ("seq -o out.txt --detections absent.txt", "absent.txt: No such file"),
         ("seq -o out.txt --config absent.yaml", "absent.yaml: No such file"),
