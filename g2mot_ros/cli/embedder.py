@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from g2mot_ros.cli.options import chosen_config
+from g2mot_ros.cli.options import assigned, check_suffix, chosen_config, require
 from g2mot_ros.cli.terminal import progress, tell
 
 if TYPE_CHECKING:
     from g2mot_ros.core.protocols import Embedder
-    from g2mot_ros.embedders.recipe import Recipe
 
 app = typer.Typer(rich_markup_mode=None, help="Train, evaluate and export appearance models.")
 
@@ -44,9 +43,12 @@ def train(
     ] = None,
 ) -> None:
     """Learn an ODESA model from unlabelled pictures. Repeat the command to carry on after a stop."""
-    recipe = _recipe(assignments or [])
-    _require("train", "torch", "onnx")
-    _check_suffix(output)
+    from g2mot_ros.core.config import checked
+    from g2mot_ros.embedders.recipe import Recipe
+
+    recipe = checked(Recipe, assigned(assignments), "", [])
+    require("train", "torch", "onnx")
+    check_suffix(output, ".onnx")
     checkpoint = checkpoint or output.with_suffix(".checkpoint")
     if checkpoint.resolve() == output.resolve():
         raise ValueError(f"{output} cannot be both the model and the checkpoint")
@@ -92,7 +94,7 @@ def evaluate(
 ) -> None:
     """Measure how well embedders tell a labelled sequence's objects apart, and what a crop costs."""
     if pictures:
-        _require("eval", "matplotlib", "sklearn")
+        require("eval", "matplotlib", "sklearn")
     import json
 
     from g2mot_ros.evaluation.embedders import report
@@ -131,23 +133,14 @@ def export(
     fp16: Annotated[bool, typer.Option("--fp16", help="Half precision, for a GPU.")] = False,
 ) -> None:
     """Download a published network and write it as a model for the onnx embedder."""
-    _require("train", "torch", "onnx", "transformers")
-    _check_suffix(output)
+    require("train", "torch", "onnx", "transformers")
+    check_suffix(output, ".onnx")
     from g2mot_ros.embedders.training.pretrained import export_pretrained
     from g2mot_ros.recordings.files import written_atomically
 
     with written_atomically(output) as scratch:
         export_pretrained(name, scratch, width, height, "fp16" if fp16 else "fp32")
     tell(f"wrote {output}; track with it by setting embedder.plugin=onnx and embedder.model={output}")
-
-
-def _recipe(assignments: list[str]) -> "Recipe":
-    from g2mot_ros.core.config import _checked
-    from g2mot_ros.embedders.recipe import Recipe
-
-    values = {key: value for key, _, value in (assignment.partition("=") for assignment in assignments)}
-    recipe: Recipe = _checked(Recipe, values, "", [])
-    return recipe
 
 
 def _embedder(choice: str) -> "tuple[Embedder, str]":
@@ -160,15 +153,3 @@ def _embedder(choice: str) -> "tuple[Embedder, str]":
     if (embedder := chosen.create()) is None:
         raise ValueError(f"{name!r} is no embedder, so there is nothing to measure")
     return embedder, getattr(chosen.settings, "model", "")
-
-
-def _require(extra: str, *modules: str) -> None:
-    from importlib.util import find_spec
-
-    if missing := [module for module in modules if not find_spec(module)]:
-        raise ValueError(f"this needs {', '.join(missing)}: pip install 'g2mot_ros[{extra}]'")
-
-
-def _check_suffix(output: Path) -> None:
-    if output.suffix.lower() != ".onnx":
-        raise ValueError(f"the output {output} must end in .onnx")
