@@ -38,9 +38,9 @@ setup(
     extras_require={
         "cpu": [f"onnxruntime>=1.19; {ELSEWHERE}"],
         "cluster": ["distributed>=2024.1"],
-        "eval": ["matplotlib>=3.7", "optuna>=4", "trackeval>=1.3"],
-        "train": ["onnx>=1.16", "torch>=2.4"],
-        "test": ["hypothesis", "pytest"],
+        "eval": ["matplotlib>=3.7", "optuna>=4", "scikit-learn>=1.4", "trackeval>=1.3"],
+        "train": ["onnx>=1.16", "torch>=2.4", "transformers>=4.40"],
+        "test": ["hypothesis", "onnx>=1.16", "pytest"],
     },
     entry_points={
         "console_scripts": [
@@ -54,11 +54,12 @@ setup(
         ],
         "g2mot.associators": [
             "byte = g2mot_ros.associators.byte:Byte",
-            "gallery = g2mot_ros.associators.gallery:Gallery",
+            "cascade = g2mot_ros.associators.cascade:Cascade",
             "iou = g2mot_ros.associators.iou:Iou",
             "kam = g2mot_ros.associators.kam:Kam",
             "likelihood = g2mot_ros.associators.likelihood:Likelihood",
             "observation = g2mot_ros.associators.observation:ObservationCentric",
+            "odesa = g2mot_ros.associators.odesa:Odesa",
         ],
         "g2mot.embedders": [
             "histogram = g2mot_ros.embedders.histogram:Histogram",

@@ -1,9 +1,9 @@
-"""DeepSORT's association (Wojke et al., 2017)."""
+"""The stages that DeepSORT and ODESA share: a gallery of each track's embeddings, a Mahalanobis gate, and IoU."""
 
 import numpy as np
 
 from g2mot_ros.core.arrays import Embeddings, Floats, Ints, Records
-from g2mot_ros.core.assignment import assign, no_matches
+from g2mot_ros.core.assignment import assign
 from g2mot_ros.core.frame import NONE, Frame
 from g2mot_ros.core.kernels import kernel
 from g2mot_ros.core.overlaps import overlapping, within_reach
@@ -15,82 +15,60 @@ CHI_SQUARE_95 = 9.4877  # with 4 degrees of freedom
 
 class GallerySettings(Settings):
     min_score: float = setting(0.3, "Detections below this score are ignored", low=0, high=1)
-    gallery_size: int = setting(100, "How many of its latest embeddings a track keeps", low=1, high=1000)
-    max_cosine_distance: float = setting(0.2, "The furthest that a match may be from the gallery", low=0, high=2)
+    gallery_size: int = setting(100, "How many of its latest embeddings a track keeps (D_max)", low=1, high=1000)
     gate: float = setting(CHI_SQUARE_95, "The largest squared Mahalanobis distance of a match", low=0.1, high=1000)
     min_iou: float = setting(0.3, "The least overlap of a match in the last stage", low=0, high=1)
 
 
-class Gallery:
-    """The nearest of a track's past embeddings inside a Mahalanobis gate, recent tracks first; then overlap.
+def gated(table: TrackTable, frame: Frame, gate: float) -> tuple[Records, Floats]:
+    """The pairs inside the gate, and their squared Mahalanobis distances as shares of it."""
+    tracks, detections = table.tracks, frame.detections
+    noisiest = detections["noise_var"][:, :2].max(axis=0, initial=0)
+    reach = np.ascontiguousarray(np.sqrt(gate * (tracks["box_var"][:, :2] + noisiest)))
+    pairs = within_reach(tracks, detections, reach)
+    misfits = _mahalanobis(tracks, detections, pairs) / gate
+    return pairs[misfits < 1], misfits[misfits < 1]
 
-    Where a pair has no embeddings, its Mahalanobis distance stands in.
-    """
 
-    Settings = GallerySettings
-
-    def __init__(self, settings: GallerySettings) -> None:
-        self._settings = settings
-
-    def match(self, table: TrackTable, frame: Frame) -> Ints:
-        settings, tracks = self._settings, table.tracks
-        strong = frame.detections["score"] >= settings.min_score
-        pairs, misfits = self._gated(table, frame)
-        kept = strong[pairs["detection"]] & tracks["confirmed"][pairs["track"]]
-        pairs, misfits = pairs[kept], misfits[kept]
-        distances = self._distances(table, frame, pairs)
-        gains = np.where(np.isnan(distances), 1 - misfits, 1 - distances / max(settings.max_cosine_distance, 1e-9))
-
-        matches = no_matches(table)
-        misses = tracks["misses"][pairs["track"]]
-        for level in np.unique(misses):
-            assign(table, frame, matches, pairs, gains * (misses == level))
-        pairs, ious = overlapping(tracks, frame.detections, False)
-        allowed = strong[pairs["detection"]] & (tracks["misses"][pairs["track"]] == 0)
-        assign(table, frame, matches, pairs, (ious - settings.min_iou) * allowed)
-        return matches
-
-    def remember(self, table: TrackTable, frame: Frame) -> None:
-        if not frame.appearance:
-            return
-        seen = np.flatnonzero(table.tracks["detection"] != NONE)
-        embeddings = frame.appearance.unit(table.tracks["detection"][seen])
-        present = embeddings.any(axis=1)
-        if present.any():
-            galleries, rows = self._galleries(table, embeddings), seen[present]
-            galleries["looks"][rows, galleries["count"][rows] % self._settings.gallery_size] = embeddings[present]
-            galleries["count"][rows] += 1
-
-    def _galleries(self, table: TrackTable, embeddings: Embeddings) -> Records:
-        shape = (self._settings.gallery_size, embeddings.shape[1])
-        return table.columns("galleries", np.dtype([("count", np.int64), ("looks", np.float32, shape)]))
-
-    def _gated(self, table: TrackTable, frame: Frame) -> tuple[Records, Floats]:
-        """The pairs inside the gate, and their squared distances as shares of it."""
-        tracks, detections, gate = table.tracks, frame.detections, self._settings.gate
-        noisiest = detections["noise_var"][:, :2].max(axis=0, initial=0)
-        pairs = within_reach(
-            tracks, detections, np.ascontiguousarray(np.sqrt(gate * (tracks["box_var"][:, :2] + noisiest)))
-        )
-        misfits = _mahalanobis(tracks, detections, pairs) / gate
-        return pairs[misfits < 1], misfits[misfits < 1]
-
-    def _distances(self, table: TrackTable, frame: Frame, pairs: Records) -> Floats:
-        """Cosine distances to the nearest in the gallery; NaN where either side has no embedding."""
-        distances = np.full(len(pairs), np.nan)
-        if not frame.appearance:
-            return distances
-        embeddings = frame.appearance.unit(pairs["detection"])
-        if not embeddings.size:
-            return distances
-        galleries = self._galleries(table, embeddings)
-        counts, looks = galleries["count"], galleries["looks"]
-        rows, starts = np.unique(pairs["track"], return_index=True)
-        for row, start, end in zip(rows, starts, [*starts[1:], len(pairs)], strict=True):
-            if counts[row]:
-                distances[start:end] = 1 - (looks[row, : counts[row]] @ embeddings[start:end].T).max(axis=0)
-        distances[~embeddings.any(axis=1)] = np.nan
+def cosine_distances(table: TrackTable, frame: Frame, pairs: Records, size: int) -> Floats:
+    """From each pair's detection to the nearest in its track's gallery; NaN where either has no embedding."""
+    distances = np.full(len(pairs), np.nan)
+    embeddings = frame.appearance.unit(pairs["detection"]) if frame.appearance else np.empty(0, np.float32)
+    if not embeddings.size:
         return distances
+    galleries = _galleries(table, embeddings, size)
+    counts, looks = galleries["count"], galleries["looks"]
+    rows, starts = np.unique(pairs["track"], return_index=True)
+    for row, start, end in zip(rows, starts, [*starts[1:], len(pairs)], strict=True):
+        if counts[row]:
+            distances[start:end] = 1 - (looks[row, : counts[row]] @ embeddings[start:end].T).max(axis=0)
+    distances[~embeddings.any(axis=1)] = np.nan
+    return distances.clip(0)
+
+
+def overlap_stage(table: TrackTable, frame: Frame, matches: Ints, settings: GallerySettings, last_seen: bool) -> None:
+    """Leftovers match by IoU, with the tracks that were seen in the previous frame."""
+    pairs, ious = overlapping(table.tracks, frame.detections, last_seen)
+    strong = frame.detections["score"][pairs["detection"]] >= settings.min_score
+    in_view = table.tracks["misses"][pairs["track"]] == 0
+    assign(table, frame, matches, pairs, (ious - settings.min_iou) * (strong & in_view))
+
+
+def add_to_galleries(table: TrackTable, frame: Frame, size: int) -> None:
+    if not frame.appearance:
+        return
+    seen = np.flatnonzero(table.tracks["detection"] != NONE)
+    embeddings = frame.appearance.unit(table.tracks["detection"][seen])
+    present = embeddings.any(axis=1)
+    if present.any():
+        galleries, rows = _galleries(table, embeddings, size), seen[present]
+        galleries["looks"][rows, galleries["count"][rows] % size] = embeddings[present]
+        galleries["count"][rows] += 1
+
+
+def _galleries(table: TrackTable, embeddings: Embeddings, size: int) -> Records:
+    shape = (size, embeddings.shape[1])
+    return table.columns("galleries", np.dtype([("count", np.int64), ("looks", np.float32, shape)]))
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from g2mot_ros.core.arrays import Floats, Record, Records
 from g2mot_ros.core.frame import NONE
+from g2mot_ros.core.geometry import carried
 from g2mot_ros.core.kernels import kernel
 
 LONGEST_SPAN = 5  # frames
@@ -45,6 +46,14 @@ def extend(trails: Records, tracks: Records, since: float) -> None:
         trail.centres[place, 0], trail.centres[place, 1] = track.seen_box[0], track.seen_box[1]
         trail.stamps[place] = track.seen_at
         trail.count += 1
+
+
+@kernel
+def move(trails: Records, camera: Floats) -> None:
+    """Carry the sightings through the camera's move."""
+    for trail in trails:
+        for centre in trail.centres:
+            centre[0], centre[1], _ = carried(camera, centre[0], centre[1])
 
 
 @kernel

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from g2mot_ros.associators.resemblance import Resemblance
 from g2mot_ros.core.arrays import Floats, Ints, Record, Records, Single
 from g2mot_ros.core.assignment import assign, no_matches
 from g2mot_ros.core.frame import NONE, Frame
@@ -37,6 +38,13 @@ class LikelihoodSettings(Settings):
     trust_weight: float = setting(0.56, "The weight of a detection's log-odds of being real", low=0, high=2)
     score_weight: float = setting(0.52, "The weight of a track's score staying as it was", low=0, high=2)
     doubt_sharpness: float = setting(0.56, "The power on a rival's odds in the doubt about a match", low=0.1, high=2)
+    look_weight: float = setting(1.0, "The weight of appearance's log-odds; 0 embeds nothing", low=0, high=3)
+    look_limit: float = setting(10.0, "The most log-odds that appearance gives or takes", low=0, high=20)
+    look_memory_s: float = setting(1.5, "How long a track remembers how it looked", unit="s", low=0.05, high=30)
+    look_refresh_s: float = setting(
+        0.2, "A track's look is stale after this; 0 embeds every frame", unit="s", low=0, high=10
+    )
+    look_margin: float = setting(12.0, "Embed where two matches are within these log-odds", low=0, high=100)
 
 
 class Likelihood:
@@ -46,10 +54,16 @@ class Likelihood:
 
     def __init__(self, settings: LikelihoodSettings) -> None:
         self._packed = packed(settings, LikelihoodSettings)
+        self._uses_looks = settings.look_weight > 0
 
     def match(self, table: TrackTable, frame: Frame) -> Ints:
         recent, scene = table.columns("likelihood", RECENT), table.state("likelihood", new_steadiness)
-        pairs, gains = _gains(table.tracks, recent, frame.detections, scene, self._packed, frame.interval_s)
+        appearance = frame.appearance if self._uses_looks else None
+        pairs, gains = _gains(
+            table.tracks, recent, frame.detections, scene, self._packed, frame.interval_s, appearance is not None
+        )
+        if appearance:
+            gains += Resemblance(table, frame, appearance, self._packed).evidence(pairs, gains)
         matches = no_matches(table)
         assign(table, frame, matches, pairs, gains)
         _weigh_doubts(table.tracks, len(frame.detections), pairs, gains, matches, self._packed)
@@ -58,16 +72,25 @@ class Likelihood:
     def remember(self, table: TrackTable, frame: Frame) -> None:
         recent, scene = table.columns("likelihood", RECENT), table.state("likelihood", new_steadiness)
         _remember_scores(table.tracks, recent, scene, frame.stamp)
+        if frame.appearance and self._uses_looks:
+            Resemblance(table, frame, frame.appearance, self._packed).remember()
 
 
 @kernel
 def _gains(
-    tracks: Records, recent: Records, detections: Records, scene: Single, settings: Single, interval_s: float
+    tracks: Records,
+    recent: Records,
+    detections: Records,
+    scene: Single,
+    settings: Single,
+    interval_s: float,
+    with_looks: bool,
 ) -> tuple[Records, Floats]:
     """Each near pair's log-odds against the track being missed and the detection being new."""
     steadiness, rules = scene[0], settings[0]
     reward = rules.reward + rules.interval_reward * math.log(min(max(interval_s / USUAL_INTERVAL_S, 0.1), 10.0))
-    pairs = within_reach(tracks, detections, _reach(tracks, detections, rules, reward))
+    slack = rules.look_limit if with_looks else 0.0  # what appearance may yet add
+    pairs = within_reach(tracks, detections, _reach(tracks, detections, rules, reward + slack))
     gains, count = np.empty(len(pairs)), 0
     for pair in pairs:
         track, detection = tracks[pair.track], detections[pair.detection]
@@ -77,7 +100,7 @@ def _gains(
                 change = _score_change(recent[pair.track].score, detection.score)
                 gain -= rules.score_weight * (2 * math.log1p(change**2 / (3 * steadiness.score_var + 3e-3)) - 1)
             pairs[count], gains[count] = pair, gain
-            count += gain > 0
+            count += gain + slack > 0
     return pairs[:count], gains[:count]
 
 
@@ -153,12 +176,14 @@ def _weigh_doubts(
     odds = np.zeros(len(tracks))
     for index, pair in enumerate(pairs):
         rival, owner = pair.track, owners[pair.detection]
+        if gains[index] <= 0:
+            continue
         if owner == NONE:
             odds[rival] += math.exp(rules.doubt_sharpness * (gains[index] - won[rival]))
         elif owner != rival:
             swapped = gains[index]
             for other in range(starts[owner], min(starts[owner + 1], starts[owner] + 64)):
-                swapped += gains[other] * (pairs[other].detection == matches[rival])
+                swapped += max(gains[other], 0.0) * (pairs[other].detection == matches[rival])
             odds[owner] += math.exp(min(rules.doubt_sharpness * (swapped - won[owner] - won[rival]), 0.0))
     for row, track in enumerate(tracks):
         track.doubt = odds[row] / (1 + odds[row]) if matches[row] != NONE else 0.0

@@ -37,6 +37,8 @@ class ObservationCentric:
         self._settings = settings
 
     def match(self, table: TrackTable, frame: Frame) -> Ints:
+        if frame.camera is not None:
+            headings.move(table.columns("trails", headings.TRAIL), frame.camera)
         matches = no_matches(table)
         assign(table, frame, matches, *self.first_round(table, frame))
         if (matches == NONE).any():

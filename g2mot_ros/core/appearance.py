@@ -31,6 +31,10 @@ class Appearance:
         """At unit length, so that a dot product is a cosine."""
         return unit_length(self.raw(rows))
 
+    def computed(self) -> Embeddings:
+        """Every row at unit length, with zeros for those that nobody has asked about."""
+        return unit_length(self._embeddings)
+
 
 def unit_length(vectors: Embeddings) -> Embeddings:
     lengths = np.sqrt(np.einsum("...d,...d", vectors, vectors))[..., None]

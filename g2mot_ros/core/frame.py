@@ -38,7 +38,7 @@ class Frame:
     period_s: float  # the usual interval, which dropped frames do not change
     image: Image | None = None
     appearance: Appearance | None = None
-    camera: Floats | None = None  # the camera's move as a 2x3 map of pixels, where `predict` has measured one
+    camera: Floats | None = None  # the camera's move as a 3x3 map of pixels, from the caller or from `predict`
 
 
 @kernel

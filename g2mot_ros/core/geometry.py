@@ -53,21 +53,15 @@ def iou(a: Floats, b: Floats) -> float:
 
 
 @kernel
-def zoom_of(camera: Floats) -> float:
-    return math.sqrt(abs(camera[0, 0] * camera[1, 1] - camera[0, 1] * camera[1, 0]))
-
-
-@kernel
-def turned(camera: Floats, x: float, y: float) -> tuple[float, float]:
-    """A direction after the camera's move, which is a 2x3 affine map from the previous image to this one."""
-    return camera[0, 0] * x + camera[0, 1] * y, camera[1, 0] * x + camera[1, 1] * y
-
-
-@kernel
-def warped(camera: Floats, box: Floats) -> Four:
-    x, y = turned(camera, box[0], box[1])
-    zoom = zoom_of(camera)
-    return x + camera[0, 2], y + camera[1, 2], box[2] * zoom, box[3] * zoom
+def carried(camera: Floats, x: float, y: float) -> tuple[float, float, float]:
+    """Where the camera's move, a 3x3 homography, takes a point, and its zoom there. NaN for one that ends up behind."""
+    depth = camera[2, 0] * x + camera[2, 1] * y + camera[2, 2]
+    scale = 1 / depth if depth > 0 else math.nan
+    new_x = (camera[0, 0] * x + camera[0, 1] * y + camera[0, 2]) * scale
+    new_y = (camera[1, 0] * x + camera[1, 1] * y + camera[1, 2]) * scale
+    area = (camera[0, 0] - new_x * camera[2, 0]) * (camera[1, 1] - new_y * camera[2, 1])
+    area -= (camera[0, 1] - new_x * camera[2, 1]) * (camera[1, 0] - new_y * camera[2, 0])
+    return new_x, new_y, math.sqrt(abs(area)) * scale
 
 
 @kernel

@@ -34,6 +34,7 @@ class Intake:
         labels: Ints,
         image: ArrayLike | None,
         embeddings: ArrayLike | None,
+        camera_move: ArrayLike | None,
         embedder: Embedder | None,
     ) -> Frame:
         """Raises ValueError before anything has changed."""
@@ -45,12 +46,13 @@ class Intake:
             raise ValueError(f"labels must have one entry for each of the {count} boxes; got {len(labels)}")
         picture = None if image is None else _bgr(image)
         given = None if embeddings is None or not count else _embeddings(embeddings, count)
+        camera = None if camera_move is None else _homography(camera_move)
         stamp, interval_s = self._tick(stamp)
 
         if not count:
             corners, scores = corners.reshape(0, 4), scores.reshape(0)
         detections = valid_detections(corners, scores, labels)
-        frame = Frame(detections, count, self._number, stamp, interval_s, self._period_s, picture)
+        frame = Frame(detections, count, self._number, stamp, interval_s, self._period_s, picture, None, camera)
         if given is not None:
             frame.appearance = Appearance(len(detections), lambda rows: given[detections["index"][rows]])
         elif picture is not None and embedder:
@@ -106,6 +108,13 @@ def _embeddings(embeddings: ArrayLike, count: int) -> Embeddings:
     if array.ndim != 2 or len(array) != count or not array.size:
         raise ValueError(f"embeddings must have shape ({count}, D), a row for each box; got {array.shape}")
     return array.astype(np.float32)
+
+
+def _homography(camera_move: ArrayLike) -> Floats:
+    matrix = _numbers(camera_move, "camera_move")
+    if matrix.shape != (3, 3) or not np.isfinite(matrix).all() or not (volume := np.linalg.det(matrix)):
+        raise ValueError(f"camera_move must be a finite, invertible 3x3 matrix; got {matrix.tolist()}")
+    return np.asarray(matrix / np.cbrt(volume))  # its sign tells what is behind the camera
 
 
 def _bgr(image: ArrayLike) -> Image:

@@ -22,4 +22,5 @@ def rehearsal(images: bool) -> Iterator[dict[str, Any]]:
             "stamp": stamp,
             "labels": ["thing"] * count,
             "image": scenery[:, 2 * number : 2 * number + 320] if images else None,
+            "camera_move": np.eye(3) if number == 1 else None,
         }

@@ -1,7 +1,7 @@
 """The living tracks, as rows with named columns."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,13 +43,35 @@ TRACK = np.dtype(
 )
 
 
+class _Store:
+    """Rows of one type with room to spare. The spare rows are zero."""
+
+    def __init__(self, dtype: np.dtype[Any], capacity: int, count: int) -> None:
+        self.dtype = dtype
+        self._allocate(capacity)
+        self.rows: Records = self.room[:count]
+
+    def _allocate(self, capacity: int) -> None:
+        self.room: Records = np.zeros(capacity, self.dtype)
+        self._bytes = self.room.view(np.uint8).reshape(capacity, -1)
+
+    def grow(self, count: int) -> None:
+        if count > len(self.room):
+            self._allocate(2 * count)
+            self.room[: len(self.rows)] = self.rows
+        self.rows = self.room[:count]
+
+    def remove(self, rows: Ints) -> None:
+        self.rows = self.room[: _close_gaps(self._bytes, len(self.rows), rows)]
+
+
 class TrackTable:
     """Everything that a tracker remembers. A track's row may change between frames, never within one."""
 
     def __init__(self) -> None:
-        self._stores: dict[str, Records] = {"": np.zeros(64, TRACK)}
+        self._stores = {"": _Store(TRACK, 64, 0)}
         self._states: dict[str, Any] = {}
-        self.tracks: Records = self._stores[""][:0]
+        self.tracks = self._stores[""].rows
 
     def __len__(self) -> int:
         return len(self.tracks)
@@ -61,14 +83,15 @@ class TrackTable:
         """
         store = self._stores.get(name)
         if store is None or (store.dtype is not dtype and store.dtype != dtype):
-            store = self._stores[name] = np.zeros(len(self._stores[""]), dtype)
-        return store[: len(self.tracks)]
+            store = self._stores[name] = _Store(dtype, len(self._stores[""].room), len(self.tracks))
+        return store.rows
 
     def state(self, name: str, create: Callable[[], State]) -> State:
         """What a plugin learns about the whole scene, created on first use and again after a reset."""
         if name not in self._states:
             self._states[name] = create()
-        return cast(State, self._states[name])
+        found: State = self._states[name]
+        return found
 
     def link(self, frame: Frame, matches: Ints) -> None:
         """Make the matching final."""
@@ -83,19 +106,16 @@ class TrackTable:
         """Start a track on each of these rows of the frame."""
         first = len(self.tracks)
         count = min(first + len(detections), MAX_TRACKS)
-        if count > len(self._stores[""]):
-            for name, store in self._stores.items():
-                self._stores[name] = np.zeros(2 * count, store.dtype)
-                self._stores[name][:first] = store[:first]
-        self.tracks = self._stores[""][:count]
+        for store in self._stores.values():
+            store.grow(count)
+        self.tracks = self._stores[""].rows
         _start(self.tracks, first, frame.detections, detections, frame.stamp)
 
     def remove(self, rows: Ints) -> None:
         """`rows` ascend."""
-        count = len(self.tracks)
         for store in self._stores.values():
-            _close_gaps(store.view(np.uint8), store.itemsize, count, rows)
-        self.tracks = self.tracks[: count - len(rows)]
+            store.remove(rows)
+        self.tracks = self._stores[""].rows
 
     def note_sightings(self, frame: Frame) -> None:
         _note_sightings(self.tracks, frame.detections, frame.stamp)
@@ -123,14 +143,15 @@ def _start(tracks: Records, first: int, detections: Records, chosen: Ints, stamp
 
 
 @kernel
-def _close_gaps(store: NDArray[np.uint8], row_size: int, count: int, gaps: Ints) -> None:
+def _close_gaps(rows: NDArray[np.uint8], count: int, gaps: Ints) -> int:
     """Move the last rows into the gaps, so that a death costs one row's copy however many tracks there are."""
     for gap in gaps[::-1]:
         count -= 1
-        target, last = store[gap * row_size :], store[count * row_size :]
-        for byte in range(row_size):
+        target, last = rows[gap], rows[count]
+        for byte in range(len(last)):
             target[byte] = last[byte]
-        last[:row_size] = 0
+        last[:] = 0
+    return count
 
 
 @kernel

@@ -8,12 +8,14 @@ import numpy as np
 from g2mot_ros.core.arrays import Floats, Ints, Record, Records, Single
 from g2mot_ros.core.assignment import assign
 from g2mot_ros.core.frame import NONE, Frame
-from g2mot_ros.core.geometry import footed
+from g2mot_ros.core.geometry import footed, four, put
 from g2mot_ros.core.kernels import kernel, packed, single
 from g2mot_ros.core.settings import Settings, setting
 from g2mot_ros.core.table import TrackTable
+from g2mot_ros.motion.axes import move
 from g2mot_ros.motion.box_camera import SHAKE, camera_shift
 from g2mot_ros.motion.calibration import LEVELS, lag, learn, note_innovation, note_second_sighting
+from g2mot_ros.motion.camera import follow_camera
 from g2mot_ros.motion.leaps import STRAYS, count_strays, leaps, reopen
 from g2mot_ros.motion.modes import MODES, STEP, interact, measure_modes, publish, squared_scale, start_modes, step_mode
 from g2mot_ros.motion.pace import note_pace
@@ -43,7 +45,7 @@ class AdaptiveSettings(Settings):
     size_acceleration: float = setting(0.12, "The same for the size", unit="box sizes/s^1.5", low=0.005, high=2)
     first_speed: float = setting(1.6, "First guess of a newborn's speed", unit="box sizes/s", low=0.1, high=50)
     first_growth: float = setting(0.3, "The same for its size", unit="box sizes/s", low=0.01, high=3)
-    speed_memory_s: float = setting(1.8, "How long a speed lasts", unit="s", low=0.2, high=60)
+    speed_memory_s: float = setting(2.5, "How long a speed lasts", unit="s", low=0.2, high=60)
     growth_memory_s: float = setting(0.56, "How long a change of size lasts", unit="s", low=0.1, high=60)
     learning_rate: float = setting(
         0.043, "How fast the noise levels are learnt; 0 keeps the first guesses", low=0, high=0.2
@@ -65,15 +67,14 @@ class AdaptiveSettings(Settings):
     )
     caution: float = setting(0.96, "How far a doubtful match's correction is withheld; 0 never", low=0, high=3)
     leap_reward: float = setting(5.5, "The worth of a match far outside the prediction; 0 allows none", low=0, high=12)
+    camera: bool = setting(True, "Follow the camera's motion in the images, where there are any")
     camera_share: float = setting(
         0.89, "The share of the boxes' common shift taken as the camera's; 0 none", low=0, high=1
     )
     camera_speed: float = setting(0.17, "The least expected speed of that shift", unit="box sizes/s", low=0.01, high=5)
     pan_evidence: float = setting(2.6, "The log-likelihood that an abrupt pan must gain", low=0, high=30)
-    smoothing: float = setting(0.77, "How far the reported box leans from the detection to the filter", low=0, high=1.5)
-    smoothing_limit: float = setting(
-        0.063, "Residuals past this are taken for real", unit="box sizes", low=0.01, high=1
-    )
+    smoothing: float = setting(1.0, "How far the reported box leans from the detection to the filter", low=0, high=1.5)
+    smoothing_limit: float = setting(0.08, "Residuals past this are taken for real", unit="box sizes", low=0.01, high=1)
 
 
 class Adaptive:
@@ -83,8 +84,11 @@ class Adaptive:
 
     def __init__(self, settings: AdaptiveSettings) -> None:
         self._packed = packed(settings, AdaptiveSettings)
+        self.uses_images = settings.camera
 
     def predict(self, table: TrackTable, frame: Frame) -> None:
+        if (camera := follow_camera(table, frame, self.uses_images)) is not None:
+            _move(table.columns("adaptive", MODES), camera)
         _predict(table.tracks, *self._memory(table), frame.detections, frame.interval_s)
 
     def recover(self, table: TrackTable, frame: Frame, matches: Ints) -> Ints:
@@ -106,6 +110,13 @@ class Adaptive:
 
     def _memory(self, table: TrackTable) -> tuple[Records, Single, Single]:
         return table.columns("adaptive", MODES), table.state("adaptive", _new_scene), self._packed
+
+
+@kernel
+def _move(all_modes: Records, camera: Floats) -> None:
+    for modes in all_modes:
+        move(modes.calm, camera, (1, 1))
+        move(modes.agile, camera, (1, 1))
 
 
 @kernel
@@ -241,4 +252,5 @@ def _start(tracks: Records, all_modes: Records, scene: Single, settings: Single,
     for row in range(first, len(tracks)):
         across, down, _, _ = squared_scale(tracks[row].box)
         speed_vars = speed_var * across, speed_var * down, growth_var * across, growth_var * down
+        put(all_modes[row].pace.mean_box, four(tracks[row].box))
         start_modes(all_modes[row], footed(tracks[row].box), tracks[row].box_var, speed_vars, rules.agile_share)

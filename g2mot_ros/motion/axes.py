@@ -3,9 +3,10 @@
 import numpy as np
 
 from g2mot_ros.core.arrays import Floats, Record
-from g2mot_ros.core.geometry import turned
+from g2mot_ros.core.geometry import carried
 from g2mot_ros.core.kernels import kernel
 
+NUDGE = 1e-3  # the step of a finite difference
 AXES_COLUMNS = [(name, np.float64, 4) for name in ("value", "speed", "value_var", "cross_var", "speed_var")]
 
 
@@ -34,17 +35,16 @@ def measure(axes: Record, axis: int, measured: float, noise_var: float, belief: 
 
 
 @kernel
-def move_centre(axes: Record, camera: Floats) -> None:
-    """Carry the first two axes through the camera's move."""
-    x, y = turned(camera, axes.value[0], axes.value[1])
-    axes.value[0], axes.value[1] = x + camera[0, 2], y + camera[1, 2]
-    axes.speed[0], axes.speed[1] = turned(camera, axes.speed[0], axes.speed[1])
-
-
-@kernel
-def magnify(axes: Record, axis: int, factor: float) -> None:
-    axes.value[axis] *= factor
-    axes.speed[axis] *= factor
-    axes.value_var[axis] *= factor**2
-    axes.cross_var[axis] *= factor**2
-    axes.speed_var[axis] *= factor**2
+def move(axes: Record, camera: Floats, powers: tuple[int, int]) -> None:
+    """Carry the filters through the camera's move. The last two axes grow as these powers of its zoom."""
+    x, y, zoom = carried(camera, axes.value[0], axes.value[1])
+    ahead_x, ahead_y, _ = carried(camera, axes.value[0] + NUDGE * axes.speed[0], axes.value[1] + NUDGE * axes.speed[1])
+    axes.value[0], axes.value[1], axes.speed[0], axes.speed[1] = x, y, (ahead_x - x) / NUDGE, (ahead_y - y) / NUDGE
+    for axis in range(4):
+        factor = zoom ** (powers[axis - 2] if axis >= 2 else 1)
+        axes.value_var[axis] *= factor**2
+        axes.cross_var[axis] *= factor**2
+        axes.speed_var[axis] *= factor**2
+        if axis >= 2:
+            axes.value[axis] *= factor
+            axes.speed[axis] *= factor

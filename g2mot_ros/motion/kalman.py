@@ -10,8 +10,9 @@ from g2mot_ros.core.geometry import Four, four, put
 from g2mot_ros.core.kernels import kernel, packed
 from g2mot_ros.core.settings import Settings, setting
 from g2mot_ros.core.table import TrackTable
-from g2mot_ros.motion.axes import AXES_COLUMNS, advance, measure
-from g2mot_ros.motion.states import STATES, decode, encode, first_variances, noise, size_slopes
+from g2mot_ros.motion.axes import AXES_COLUMNS, advance, measure, move
+from g2mot_ros.motion.camera import follow_camera
+from g2mot_ros.motion.states import STATES, ZOOM_POWERS, decode, encode, first_variances, noise, size_slopes
 
 LONGEST_REPLAY = 100  # steps
 
@@ -30,6 +31,7 @@ class KalmanSettings(Settings):
     measurement_std: float = setting(1 / 20, "Noise of a detection", unit="box sizes", low=1e-4, high=2)
     freeze_lost_size: bool = setting(True, "A lost track stops growing or shrinking")
     replay: bool = setting(False, "When a lost track returns, filter again along the straight path, as OC-SORT does")
+    camera: bool = setting(False, "Follow the camera's motion, measured from the images")
 
 
 class Kalman:
@@ -38,11 +40,15 @@ class Kalman:
     Settings = KalmanSettings
 
     def __init__(self, settings: KalmanSettings) -> None:
+        self.uses_images = settings.camera
         self._state = STATES[settings.state]
         self._packed = packed(settings, KalmanSettings)
 
     def predict(self, table: TrackTable, frame: Frame) -> None:
         filters = table.columns("kalman", FILTER)
+        if (camera := follow_camera(table, frame, self.uses_images)) is not None:
+            for moved in (filters, table.columns("kalman.last_seen", FILTER)):
+                _move(moved, camera, ZOOM_POWERS[self._state])
         _predict(table.tracks, filters, self._state, self._packed, frame.interval_s, frame.period_s)
         _rate_detections(frame.detections, self._state, self._packed)
 
@@ -56,6 +62,12 @@ class Kalman:
     def start(self, table: TrackTable, frame: Frame, first: int) -> None:
         filters, last_seen = table.columns("kalman", FILTER), table.columns("kalman.last_seen", FILTER)
         _start(table.tracks, filters, last_seen, first, self._state, self._packed, frame.period_s)
+
+
+@kernel
+def _move(filters: Records, camera: Floats, powers: tuple[int, int]) -> None:
+    for axes in filters:
+        move(axes, camera, powers)
 
 
 @kernel

@@ -19,9 +19,6 @@ def note_pace(pace: Record, track: Record, gap_s: float) -> None:
     """Smooths the slope from that mean to the track's new box, which is exact at a constant velocity."""
     if gap_s <= 0:
         return
-    if pace.mean_age_s == 0:
-        for axis in range(4):
-            pace.mean_box[axis] = track.seen_box[axis]
     fresh = gap_s / (gap_s + MEMORY_S)
     span_s = pace.mean_age_s + gap_s
     taken = max(fresh, gap_s / span_s)

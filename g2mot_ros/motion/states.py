@@ -12,6 +12,7 @@ from g2mot_ros.core.kernels import kernel
 
 SIZE, ASPECT, AREA = range(3)
 STATES = {"size": SIZE, "aspect": ASPECT, "area": AREA}
+ZOOM_POWERS = {SIZE: (1, 1), ASPECT: (0, 1), AREA: (2, 0)}  # how the last two axes grow with a zoom
 
 # Variances for each axis: process noise of the value and of its speed, and measurement noise.
 SORT_NOISE = ((1.0, 1e-2, 1.0), (1.0, 1e-2, 1.0), (1.0, 1e-4, 10.0), (1.0, 0.0, 10.0))

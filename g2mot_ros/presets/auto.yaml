@@ -1,5 +1,5 @@
 # The default: learns the detector's noise and scores, and the scene's motion, while it runs.
 motion: {plugin: adaptive}
 associator: {plugin: likelihood}
-embedder: {plugin: none}
+embedder: {plugin: odesa}
 lifecycle: {rule: existence}

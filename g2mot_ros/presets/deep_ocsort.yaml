@@ -1,7 +1,7 @@
 # Deep OC-SORT (Maggiolino et al., 2023): OC-SORT with a running embedding for each track.
-motion: {plugin: kalman, replay: true}
+motion: {plugin: kalman, replay: true, camera: true}
 associator: {plugin: observation, min_score: 0.5}
-embedder: {plugin: histogram}
+embedder: {plugin: odesa}
 lifecycle:
   rule: counting
   birth_score: 0.5

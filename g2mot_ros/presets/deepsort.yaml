@@ -1,7 +1,7 @@
 # DeepSORT (Wojke et al., 2017): a gallery of embeddings, a Mahalanobis gate and a matching cascade.
 motion: {plugin: kalman, state: aspect, freeze_lost_size: false}
-associator: {plugin: gallery}
-embedder: {plugin: histogram}
+associator: {plugin: cascade}
+embedder: {plugin: odesa}
 lifecycle:
   rule: counting
   birth_score: 0.3

@@ -4,13 +4,14 @@ motion:
   position_std: 0.2  # 1/5
   speed_std: 0.011111  # 1/90
   replay: true
+  camera: true
 associator:
   plugin: kam
   min_score: 0.2  # the box threshold of the paper's detector
   min_iou: 0.2125
   direction_weight: 0.3942
   direction_frames: 1
-embedder: {plugin: histogram}
+embedder: {plugin: odesa}
 lifecycle:
   rule: counting
   birth_score: 0.2

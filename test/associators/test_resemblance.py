@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from scenes import assert_one_id_each, box, play
+
+from g2mot_ros import Tracker
+from g2mot_ros.embedders.histogram import Histogram
+
+
+def looks(seed, distinct):
+    random = np.random.default_rng(seed)
+    own = {name: 3 + distinct * random.normal(size=32) for name in "abc"}
+    return lambda name, _: own[name] + 0.3 * random.normal(size=32)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("distinct", [1, 10])
+def test_appearance_decides_where_motion_would_swap_two_objects(seed, distinct):
+    frames = [
+        (n / 30, {"a": box(-6 * abs(n - 40), 0), "b": box(6 * abs(n - 40), 0), "c": box(0, 300)}) for n in range(80)
+    ]
+    assert len(set(play(Tracker(), frames)["a"][::79])) == 2
+    ids = play(Tracker(), frames, embeddings=looks(seed, distinct))
+    assert (ids["a"][-1], ids["b"][-1]) == (ids["a"][0], ids["b"][0])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_among_look_alikes_appearance_does_no_harm(seed):
+    frames = [(n / 30, {"a": box(6 * (n - 40), 0), "b": box(-6 * (n - 40), 5), "c": box(0, 300)}) for n in range(80)]
+    assert_one_id_each(play(Tracker(), frames, embeddings=looks(seed, 0)), "abc", at_least=80)
+
+
+def test_a_stranger_does_not_inherit_a_lost_tracks_id():
+    frames = [
+        (n / 10, {"c": box(0, 300)} | ({"a": box(0, 0)} if n < 30 else {"b": box(0, 0)} if n > 35 else {}))
+        for n in range(45)
+    ]
+    assert play(Tracker(), frames)["b"][0] == play(Tracker(), frames)["a"][0]
+    assert_one_id_each(play(Tracker(), frames, embeddings=looks(0, 10)), "abc")
+
+
+def test_uncontested_objects_are_embedded_only_now_and_then():
+    class Counted(Histogram):
+        batches = ()
+
+        def embed(self, image, boxes):
+            self.batches += (len(boxes),)
+            return super().embed(image, boxes)
+
+    tracker = Tracker.from_preset("auto", {"embedder.plugin": "histogram", "motion.camera": False})
+    tracker._embedder = Counted(tracker.config.sections["embedder"].settings)
+    image = np.random.default_rng(0).integers(0, 256, (4, 30, 3), np.uint8).repeat(50, 0).repeat(50, 1)
+    for n in range(300):
+        tracker.update([box(100 + 130 * k, 100) for k in range(10)], [0.9] * 10, stamp=n / 30, image=image)
+    assert 100 < sum(tracker._embedder.batches) < 3000 / 4
+    assert len(tracker._embedder.batches) <= 300
