@@ -30,7 +30,7 @@ setup(
         "pydantic>=2.6",
         "PyYAML>=5.4",
         "rich>=13",
-        "rosbags>=0.11",
+        "rosbags>=0.11.9",
         "rosbags-image>=0.10",
         "scipy>=1.11",
         "typer>=0.12",

@@ -176,3 +176,22 @@ def test_boxes_on_a_conveyor_report_the_belts_speed():
     for stamp, objects in shaky(0, [(n / 30, {k: box(90 * k + 5 * n, 0) for k in range(8)}) for n in range(90)]):
         tracks = tracker.update([corners for corners, _ in objects.values()], [0.9] * 8, stamp=stamp)
     np.testing.assert_allclose(tracks.velocities, [[150, 0]] * 8, atol=5)
+
+
+@seeds
+def test_ranges_keep_apart_two_objects_that_meet_in_the_image_and_turn_back(seed):
+    random, metres = np.random.default_rng(seed), {"near": 2.0, "far": 5.0}
+
+    def ranges(name, stamp):
+        return np.nan if 1 < stamp < 1.5 else metres[name] * random.normal(1, 0.02)
+
+    frames = shaky(
+        seed, [(n / 15, {"near": box(-3 * abs(n - 40), 0), "far": box(3 * abs(n - 40), 0)}) for n in range(80)]
+    )
+    assert len(set(play(Tracker(), frames)["near"][::79])) == 2
+    assert_one_id_each(play(Tracker(), frames, ranges=ranges), ["near", "far"], at_least=80)
+
+
+def test_a_wrong_range_does_not_break_a_track():
+    frames = [(n / 15, {"a": box(n, 0)}) for n in range(60)]
+    assert play(Tracker(), frames, ranges=lambda _, stamp: 1.0 if 1 < stamp < 2 else 8.0) == {"a": [1] * 60}

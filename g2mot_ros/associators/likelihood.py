@@ -20,8 +20,11 @@ SHARP_VAR = 0.01  # a prediction with this variance, in box areas, is charged no
 USUAL_INTERVAL_S = 0.1
 SCORE_MEMORY_S = 0.19
 SCORE_VAR_RATE = 0.005
+RANGE_NOISE, RANGE_SPEED_M_S = 0.05, 1.0  # a share of the range, and how fast it may change
+RANGE_OUTLIER = 3.0  # standard deviations
+RANGE_LIMIT = 11.0  # log-odds; the depth in a box may be an occluder's
 
-RECENT = np.dtype([("score", float), ("at", float)])
+RECENT = np.dtype([("score", float), ("at", float), ("range_m", float), ("range_at", float)])
 # Of a track's score about its recent mean, relative to its size.
 STEADINESS = np.dtype([("score_var", float)])
 new_steadiness = partial(single, STEADINESS, score_var=0.01)
@@ -60,7 +63,14 @@ class Likelihood:
         recent, scene = table.columns("likelihood", RECENT), table.state("likelihood", new_steadiness)
         appearance = frame.appearance if self._uses_looks else None
         pairs, gains = _gains(
-            table.tracks, recent, frame.detections, scene, self._packed, frame.interval_s, appearance is not None
+            table.tracks,
+            recent,
+            frame.detections,
+            scene,
+            self._packed,
+            frame.stamp,
+            frame.interval_s,
+            appearance is not None,
         )
         if appearance:
             gains += Resemblance(table, frame, appearance, self._packed).evidence(pairs, gains)
@@ -71,7 +81,7 @@ class Likelihood:
 
     def remember(self, table: TrackTable, frame: Frame) -> None:
         recent, scene = table.columns("likelihood", RECENT), table.state("likelihood", new_steadiness)
-        _remember_scores(table.tracks, recent, scene, frame.stamp)
+        _remember(table.tracks, recent, frame.detections, scene, frame.stamp)
         if frame.appearance and self._uses_looks:
             Resemblance(table, frame, frame.appearance, self._packed).remember()
 
@@ -83,6 +93,7 @@ def _gains(
     detections: Records,
     scene: Single,
     settings: Single,
+    stamp: float,
     interval_s: float,
     with_looks: bool,
 ) -> tuple[Records, Floats]:
@@ -99,6 +110,9 @@ def _gains(
             if not track.misses:
                 change = _score_change(recent[pair.track].score, detection.score)
                 gain -= rules.score_weight * (2 * math.log1p(change**2 / (3 * steadiness.score_var + 3e-3)) - 1)
+            if detection.range_m and recent[pair.track].range_m:
+                surprise = _range_surprise(recent[pair.track], detection.range_m, stamp)
+                gain -= min(2.5 * math.log1p(surprise**2 / 4), RANGE_LIMIT)
             pairs[count], gains[count] = pair, gain
             count += gain + slack > 0
     return pairs[:count], gains[:count]
@@ -141,13 +155,19 @@ def _box_cost(track: Record, detection: Record, rules: Record) -> float:
 
 
 @kernel
+def _range_surprise(recent: Record, range_m: float, stamp: float) -> float:
+    spread = RANGE_NOISE * min(range_m, recent.range_m) + RANGE_SPEED_M_S * (stamp - recent.range_at)
+    return float(abs(range_m - recent.range_m) / spread)
+
+
+@kernel
 def _score_change(old: float, new: float) -> float:
     """As a share of the larger, which takes out the detector's scale."""
     return (new - old) / max(abs(old), abs(new), 1e-9)
 
 
 @kernel
-def _remember_scores(tracks: Records, all_recent: Records, scene: Single, stamp: float) -> None:
+def _remember(tracks: Records, all_recent: Records, detections: Records, scene: Single, stamp: float) -> None:
     steadiness = scene[0]
     for row, track in enumerate(tracks):
         if not track.misses:
@@ -157,6 +177,9 @@ def _remember_scores(tracks: Records, all_recent: Records, scene: Single, stamp:
                 steadiness.score_var += SCORE_VAR_RATE * (change**2 - steadiness.score_var)
             kept = SCORE_MEMORY_S / (SCORE_MEMORY_S + 1.3 * (stamp - recent.at)) if track.hits > 1 else 0.0
             recent.score, recent.at = kept * recent.score + (1 - kept) * track.score, stamp
+            range_m = detections[track.detection].range_m
+            if range_m and (not recent.range_m or _range_surprise(recent, range_m, stamp) < RANGE_OUTLIER):
+                recent.range_m, recent.range_at = range_m, stamp
 
 
 @kernel

@@ -21,6 +21,7 @@ DETECTION = np.dtype(
         ("noise_var", float, 4),  # the variance of `box`; the motion model's `predict` fills it in
         ("score", float),
         ("trust", float),  # log-odds that a box with this score is real, by the lifecycle; -inf to ignore it
+        ("range_m", float),  # from the camera, or 0 where it is not known
         ("label", np.int64),  # equal labels have equal codes; 0 is no label
         ("index", np.int64),  # the caller's row
         ("track", np.int64),  # the table's row once matching is over, or NONE

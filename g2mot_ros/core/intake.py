@@ -35,6 +35,7 @@ class Intake:
         image: ArrayLike | None,
         embeddings: ArrayLike | None,
         camera_move: ArrayLike | None,
+        ranges: ArrayLike | None,
         embedder: Embedder | None,
     ) -> Frame:
         """Raises ValueError before anything has changed."""
@@ -47,11 +48,14 @@ class Intake:
         picture = None if image is None else _bgr(image)
         given = None if embeddings is None or not count else _embeddings(embeddings, count)
         camera = None if camera_move is None else _homography(camera_move)
+        metres = None if ranges is None else _ranges(ranges, count)
         stamp, interval_s = self._tick(stamp)
 
         if not count:
             corners, scores = corners.reshape(0, 4), scores.reshape(0)
         detections = valid_detections(corners, scores, labels)
+        if metres is not None:
+            detections["range_m"] = metres[detections["index"]]
         frame = Frame(detections, count, self._number, stamp, interval_s, self._period_s, picture, None, camera)
         if given is not None:
             frame.appearance = Appearance(len(detections), lambda rows: given[detections["index"][rows]])
@@ -108,6 +112,13 @@ def _embeddings(embeddings: ArrayLike, count: int) -> Embeddings:
     if array.ndim != 2 or len(array) != count or not array.size:
         raise ValueError(f"embeddings must have shape ({count}, D), a row for each box; got {array.shape}")
     return array.astype(np.float32)
+
+
+def _ranges(ranges: ArrayLike, count: int) -> Floats:
+    metres = _numbers(ranges, "ranges")
+    if metres.shape != (count,):
+        raise ValueError(f"ranges must have shape ({count},), one for each box; got {metres.shape}")
+    return np.where(np.isfinite(metres) & (metres > 0), metres, 0.0)
 
 
 def _homography(camera_move: ArrayLike) -> Floats:

@@ -61,6 +61,7 @@ class Tracker:
         image: ArrayLike | None = None,
         embeddings: ArrayLike | None = None,
         camera_move: ArrayLike | None = None,
+        ranges: ArrayLike | None = None,
     ) -> Tracks:
         """Take one frame's detections, as pixel corners x1, y1, x2, y2 at `stamp` seconds, and return its tracks.
 
@@ -68,7 +69,7 @@ class Tracker:
         """
         table = self._table
         codes = NO_LABELS if labels is None else self._vocabulary.encode(labels, table.tracks)
-        frame = self._intake.frame(boxes, scores, stamp, codes, image, embeddings, camera_move, self._embedder)
+        frame = self._intake.frame(boxes, scores, stamp, codes, image, embeddings, camera_move, ranges, self._embedder)
 
         self._lifecycle.begin(table, frame)
         self._motion.predict(table, frame)

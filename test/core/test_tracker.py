@@ -103,6 +103,7 @@ def test_a_bad_box_is_dropped_and_counted_and_indexes_stay_the_callers(bad):
         ({"embeddings": np.ones((2, 8))}, "embeddings must have shape"),
         ({"image": np.zeros((8, 8, 3))}, "image must be uint8"),
         ({"camera_move": np.zeros((3, 3))}, "invertible 3x3"),
+        ({"ranges": [1, 2]}, "ranges must have shape"),
         ({"stamp": 0.1}, "earlier than the previous"),
         ({"stamp": np.nan}, "finite number of seconds"),
         ({"stamp": None}, "finite number of seconds"),
