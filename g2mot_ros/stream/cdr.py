@@ -66,3 +66,31 @@ def pack_header(header: Header) -> bytes:
     """The header's little-endian bytes, valid at any position that is a multiple of four."""
     frame_id = header.frame_id.encode() + b"\0"
     return struct.pack("<iII", header.sec, header.nanosec, len(frame_id)) + frame_id
+
+
+class Writer:
+    """Serialises a message that starts with a header, field by field."""
+
+    def __init__(self, header: Header) -> None:
+        self._parts: list[bytes | memoryview] = [LITTLE_ENDIAN]
+        self._size = 0
+        self._append(pack_header(header))
+
+    def numbers(self, code: str, *values: int) -> "Writer":
+        """Integers of one `struct` code."""
+        padding = -self._size % struct.calcsize(f"<{code}")
+        return self._append(struct.pack(f"<{padding}x{len(values)}{code}", *values))
+
+    def octets(self, data: bytes | memoryview) -> "Writer":
+        return self.numbers("I", len(data))._append(data)
+
+    def string(self, text: str) -> "Writer":
+        return self.octets(text.encode() + b"\0")
+
+    def message(self) -> bytes:
+        return b"".join(self._parts)
+
+    def _append(self, data: bytes | memoryview) -> "Writer":
+        self._parts.append(data)
+        self._size += len(data)
+        return self

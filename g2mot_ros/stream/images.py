@@ -1,5 +1,6 @@
-"""Turns a serialised sensor_msgs/Image or CompressedImage into BGR pixels."""
+"""Between BGR pixels and a serialised sensor_msgs/Image or CompressedImage."""
 
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias, cast
@@ -7,10 +8,25 @@ from typing import Any, TypeAlias, cast
 import cv2
 import numpy as np
 from rosbags.image import ImageError, image_to_cvimage
-from rosbags.image.image import to_cvtype
 
 from g2mot_ros.core.arrays import Image
-from g2mot_ros.stream.cdr import MessageError, Reader
+from g2mot_ros.core.intake import MAX_IMAGE_SIDE
+from g2mot_ros.stream.cdr import Header, MessageError, Reader, Writer
+
+MAX_PIXELS = 2**26
+_CHANNELS = {"bgr": 3, "rgb": 3, "bgra": 4, "rgba": 4, "mono": 1} | {
+    f"bayer_{order}": 1 for order in ("rggb", "bggr", "gbrg", "grbg")
+}
+_UYVY, _YUYV = ("yuv422", "uyvy"), ("yuv422_yuy2", "yuyv")
+# For each encoding, the one that the converter is given, and the bytes in a pixel.
+ENCODINGS = {
+    **{f"{name}{8 * size}": (f"{name}8", size * count) for name, count in _CHANNELS.items() for size in (1, 2)},
+    **dict.fromkeys((*_UYVY, *_YUYV), ("yuv422", 2)),
+    **{f"8UC{_CHANNELS[name]}": (f"{name}8", _CHANNELS[name]) for name in ("mono", "bgr", "bgra")},
+}
+_PNG, _JPEG, _JPEG_END = b"\x89PNG\r\n\x1a\n", b"\xff\xd8", b"\xff\xd9"
+_JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_MAX_JPEG_SEGMENTS = 1000
 
 
 @dataclass(frozen=True)
@@ -41,23 +57,60 @@ def decode_image(message: bytes, convert: Converter = image_to_cvimage) -> Image
 def decode_compressed_image(message: bytes) -> Image:
     """The pixels of a CompressedImage, or MessageError."""
     reader = Reader(message)
-    _, form, data = reader.header(), reader.string(), reader.octets()
+    _, form, data = reader.header(), reader.string(), bytes(reader.octets())
+    refusal = MessageError(f"its {len(data)} bytes of {form[:40]!r} are not a whole JPEG or PNG picture")
     try:
+        _check_size(*_announced_size(data))
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    except cv2.error as error:
-        raise MessageError(str(error).strip()) from error
+    except (cv2.error, struct.error, EOFError) as error:
+        raise refusal from error
     if pixels is None:
-        raise MessageError(f"its {len(data)} bytes of {form!r} are not a picture that OpenCV can read")
+        raise refusal
     return cast(Image, pixels)
 
 
+def encode_image(bgr: Image, header: Header) -> bytes:
+    height, width = bgr.shape[:2]
+    writer = Writer(header).numbers("I", height, width).string("bgr8").numbers("B", False).numbers("I", 3 * width)
+    return writer.octets(bgr.ravel().data).message()
+
+
+def _check_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_IMAGE_SIDE or width * height > MAX_PIXELS:
+        raise MessageError(f"it is {width}x{height}; the limits are {MAX_IMAGE_SIDE} a side and {MAX_PIXELS} pixels")
+
+
+def _announced_size(data: bytes) -> tuple[int, int]:
+    """Width and height, read first because a few kilobytes can unpack to gigabytes."""
+    if data.startswith(_PNG):
+        width, height = struct.unpack_from(">II", data, 16)
+        return width, height
+    at = len(_JPEG)
+    for _ in range(_MAX_JPEG_SEGMENTS if data.startswith(_JPEG) else 0):
+        marker, length, height, width = struct.unpack_from(">xBHxHH", data, at)
+        if marker in _JPEG_FRAME_MARKERS and data.rfind(_JPEG_END) > at:  # OpenCV may fill a cut picture with grey
+            return width, height
+        at += 1 if marker == 0xFF else 2 + length
+    raise EOFError
+
+
 def _unpack(message: bytes) -> PackedImage:
+    """In eight bits and one YUV order: the converters round differently, and not every cv_bridge reads YUYV."""
     reader = Reader(message)
     _, height, width, encoding = reader.header(), reader.number("I"), reader.number("I"), reader.string()
     is_bigendian, step, data = reader.number("B"), reader.number("I"), reader.octets()
-    bits, _, _, channels = to_cvtype(encoding)
-    row_size = width * channels * bits // 8
-    if not 0 < row_size <= step or not 0 < height * step == len(data):
+    if encoding not in ENCODINGS:
+        raise MessageError(f"its encoding is {encoding[:40]!r}; valid: {', '.join(ENCODINGS)}")
+    plain, pixel_size = ENCODINGS[encoding]
+    if not 0 < width * pixel_size <= step or not 0 < height * step == len(data):
         raise MessageError(f"{width}x{height} {encoding} does not fit a step of {step} and {len(data)} bytes of data")
-    rows = np.frombuffer(data, np.uint8).reshape(height, step)[:, :row_size]
-    return PackedImage(height, width, encoding, is_bigendian, row_size, rows.ravel())
+    if plain == "yuv422" and width % 2:
+        raise MessageError(f"{encoding} needs an even width, and it is {width}")
+    _check_size(width, height)
+    rows = np.ascontiguousarray(np.frombuffer(data, np.uint8).reshape(height, step)[:, : width * pixel_size])
+    if encoding in _YUYV:
+        rows = rows.view("<u2").astype(">u2").view(np.uint8)
+    elif encoding.endswith("16"):
+        wide = rows.view(">u2" if is_bigendian else "<u2").astype(np.uint16, copy=False)
+        rows = cast(Image, cv2.convertScaleAbs(wide, alpha=255 / 65535))
+    return PackedImage(height, width, plain, 0, rows.shape[1], rows.ravel())

@@ -1,32 +1,27 @@
 """The whole path from serialised detections and images to serialised tracks."""
 
+import copy
 from collections import Counter
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import Enum
+from typing import NamedTuple
 
 from g2mot_ros.core.arrays import Image
+from g2mot_ros.core.config import Config
 from g2mot_ros.core.tracker import Tracker, Tracks
-from g2mot_ros.stream.cdr import LITTLE_ENDIAN, NANOSECONDS, MessageError, Reader
+from g2mot_ros.stream.backlog import Backlog
+from g2mot_ros.stream.cdr import LITTLE_ENDIAN, MessageError, Reader
 from g2mot_ros.stream.detections import Detections, decode_detections
 from g2mot_ros.stream.images import Decoder, decode_image
 from g2mot_ros.stream.pairing import Pairing
+from g2mot_ros.stream.pixel_space import FitCheck, in_image_pixels
+from g2mot_ros.stream.problems import Note, Problem
 from g2mot_ros.stream.settings import StreamSettings
-from g2mot_ros.stream.timeline import LateMessage, Moment, Timeline
+from g2mot_ros.stream.timeline import Moment, Timeline
 from g2mot_ros.stream.tracks import encode_tracks
 
+__all__ = ["Answer", "Problem", "Stream"]
+
 _EMPTY_ARRAY = LITTLE_ENDIAN + bytes(16)  # a zero stamp, no frame_id and no detections
-
-
-class Problem(Enum):
-    """Why output is missing or degraded."""
-
-    BAD_DETECTIONS = "Dropped a detections message that is not a vision_msgs 4 Detection2DArray"
-    LATE_DETECTIONS = "Dropped a late detections message"
-    TIME_RESTARTED = "Forgot all tracks because time jumped back"
-    BAD_IMAGE = "Skipped an image that cannot be read"
-    NO_IMAGE = "Tracked a frame on boxes alone"
-    TRACKER_FAILED = "Dropped a frame on which the tracker failed"
 
 
 @dataclass(frozen=True)
@@ -37,12 +32,22 @@ class Answer:
     image: Image | None
     tracks: Tracks
     message: bytes
+    arrival_s: float
+
+
+class _Frame(NamedTuple):
+    detections: Detections
+    moment: Moment
+    arrival_s: float
 
 
 class Stream:
-    """Each call returns the answers that it completes, in the order of their inputs. Bad input never raises.
+    """Answers come in the order of their inputs. Bad input never raises: it is counted in `problems`.
 
-    `now_s` is the driver's time, on any clock that only goes forward. It serves only to end the wait for an image.
+    Replay calls `add_*`, `tick` and `flush`, which track all that is ready, so it never skips a frame. A live driver
+    calls `receive_*` for all that has come and then `step`, which tracks one frame and skips when it is behind.
+
+    `now_s` is the driver's time, on any clock that only goes forward.
     """
 
     def __init__(
@@ -52,22 +57,28 @@ class Stream:
         *,
         id_prefix: str = "",
         decode: Decoder = decode_image,
-        on_problem: Callable[[Problem, str], None] | None = None,
+        on_problem: Note | None = None,
     ) -> None:
-        settings = settings or StreamSettings()
         self.tracker = tracker
+        self.settings = settings or StreamSettings()
         self.problems: Counter[Problem] = Counter()
+        self.uses_images = tracker.uses_images
         self._id_prefix = id_prefix
         self._decode = decode
         self._on_problem = on_problem
-        self._timeline = Timeline(settings.max_late_s)
-        self._pairing = Pairing[tuple[Detections, Moment]](settings.image_wait_s, settings.kept_images)
-        self._has_camera = False
+        self._timeline = Timeline(self.settings, self.note)
+        self._pairing = Pairing[_Frame](self.settings, self.note)
+        self._backlog = Backlog[tuple[_Frame, bytes | None]](self.note)
+        self._fit = FitCheck(self.note)
+        self._now_s = 0.0
+        self._received: _Frame | None = None
+        self._tracked_era: int | None = None
+        self._before_jump: tuple[int, Tracker] | None = None
 
     @property
-    def waiting(self) -> bool:
-        """Whether detections are waiting for their image, so that the driver should call `tick` soon."""
-        return self._pairing.waiting
+    def deadline_s(self) -> float | None:
+        """When `step` next has work even if nothing arrives."""
+        return self._now_s if self._backlog.busy else self._pairing.deadline_s
 
     def warm_up(self) -> None:
         """Compile the tracker and the codec."""
@@ -75,80 +86,127 @@ class Stream:
         nothing = decode_detections(_EMPTY_ARRAY)
         encode_tracks(Tracker(self.tracker.config).update(nothing.boxes, nothing.scores, stamp=0), nothing, "")
 
+    def show_images(self, wanted: bool) -> None:
+        """Whether answers should carry their image even if the tracker has no use for it."""
+        self.uses_images = wanted or self.tracker.uses_images
+        if not self.uses_images:
+            self._pairing.forget_camera()
+
     def expect_images(self, now_s: float) -> None:
         """Say that there is a camera, so that detections wait even for its first image."""
-        if self.tracker.uses_images:
-            self._has_camera = True
+        if self.uses_images:
             self._pairing.expect_images(now_s)
 
+    def reconfigure(self, config: Config, settings: StreamSettings) -> None:
+        """Apply changed settings, with tracks kept. Raises ValueError, and changes nothing, if that cannot be done."""
+        if config != self.tracker.config:
+            self.tracker.reconfigure(config)
+            self._before_jump = None
+        self.settings = self._timeline.settings = self._pairing.settings = settings
+
+    def reset(self, *, restart_ids: bool = False) -> None:
+        """Forget the tracks, the time and the kept images. Call `flush` first, to answer what is waiting."""
+        self.tracker.reset(restart_ids=restart_ids)
+        self._timeline.restart()
+        self._pairing.forget_images()
+        self._received = self._tracked_era = self._before_jump = None
+
     def add_detections(self, message: bytes, now_s: float) -> list[Answer]:
-        try:
-            detections = decode_detections(message)
-            moment = self._timeline.place(detections.header.stamp_ns)
-        except MessageError as error:
-            self._note(Problem.BAD_DETECTIONS, str(error))
-        except LateMessage as error:
-            self._note(Problem.LATE_DETECTIONS, str(error))
-        else:
-            return self._queue(detections, moment, now_s)
-        return []
+        self.receive_detections(message, now_s)
+        return self.tick(now_s)
 
     def add_image(self, message: bytes, now_s: float) -> list[Answer]:
-        """Only the header is read now. The pixels are decoded if detections come for them."""
-        if not self.tracker.uses_images:
-            return []
-        try:
-            self._pairing.add_image(Reader(message).header().stamp_ns, message, now_s)
-        except MessageError as error:
-            self._note(Problem.BAD_IMAGE, str(error))
-        self._has_camera = True
+        self.receive_image(message, now_s)
         return self.tick(now_s)
 
     def tick(self, now_s: float) -> list[Answer]:
-        """Answer the detections that have waited long enough."""
-        return self._answer(self._pairing.release(now_s))
+        """Answer the detections that need wait no longer."""
+        self._release(now_s)
+        return self._answer_all()
 
     def flush(self) -> list[Answer]:
         """Answer all the detections that are waiting, as at the end of a recording."""
-        return self._answer(self._pairing.drain())
+        self._release(self._now_s, wait=False)
+        return self._answer_all()
 
-    def _queue(self, detections: Detections, moment: Moment, now_s: float) -> list[Answer]:
-        stamp_ns, answers = detections.header.stamp_ns, []
-        if moment.jumped_from_ns is not None:
-            answers = self.flush()
-            self._pairing.follow_jump(moment.jumped_from_ns, stamp_ns)
-            self.tracker.reset()
-            self._note(Problem.TIME_RESTARTED, f"by {(moment.jumped_from_ns - stamp_ns) / NANOSECONDS:.3f} s")
-        self._pairing.add_frame(stamp_ns, (detections, moment), now_s)
-        return answers + self.tick(now_s)
-
-    def _answer(self, pairs: Iterable[tuple[tuple[Detections, Moment], bytes | None]]) -> list[Answer]:
-        return [answer for frame, image in pairs if (answer := self._track(*frame, image))]
-
-    def _track(self, detections: Detections, moment: Moment, image_message: bytes | None) -> Answer | None:
-        image = self._pixels(image_message, detections)
+    def receive_detections(self, message: bytes, now_s: float) -> None:
         try:
+            detections = in_image_pixels(decode_detections(message), self.settings)
+        except MessageError as error:
+            self.note(Problem.BAD_DETECTIONS, str(error))
+            return
+        stamp_ns = detections.header.stamp_ns
+        if (moment := self._timeline.place(stamp_ns, now_s)) is None:
+            return
+        if self._received and self._received.moment.era != moment.era:
+            self._release(now_s, wait=False)
+            self._pairing.follow_jump(self._received.detections.header.stamp_ns, stamp_ns)
+        else:
+            self._pairing.confirm_jump()
+        self._received = _Frame(detections, moment, now_s)
+        stamped = moment.stamped and self.settings.time_source == "stamp"
+        self._pairing.add_frame(stamp_ns if stamped else None, self._received, now_s)
+        self._release(now_s)
+
+    def receive_image(self, message: bytes, now_s: float) -> None:
+        """Only the header is read now. The pixels are decoded if detections come for them."""
+        if not self.uses_images:
+            return
+        try:
+            self._pairing.add_image(Reader(message).header().stamp_ns, message, now_s)
+        except MessageError as error:
+            self.note(Problem.BAD_IMAGE, str(error))
+        self._release(now_s)
+
+    def step(self, now_s: float) -> Answer | None:
+        """Track one frame, if one is ready."""
+        self._release(now_s)
+        pair = self._backlog.take(now_s, self.settings.max_backlog_s)
+        return self._track(*pair) if pair else None
+
+    def note(self, problem: Problem, detail: str, count: int = 1) -> None:
+        self.problems[problem] += count
+        if self._on_problem:
+            self._on_problem(problem, detail)
+
+    def _release(self, now_s: float, *, wait: bool = True) -> None:
+        self._now_s = now_s
+        for pair in self._pairing.release(now_s, wait=wait):
+            self._backlog.add(pair, now_s)
+
+    def _answer_all(self) -> list[Answer]:
+        pairs = iter(lambda: self._backlog.take(self._now_s, self.settings.max_backlog_s), None)
+        return [answer for pair in pairs if (answer := self._track(*pair))]
+
+    def _track(self, frame: _Frame, image_message: bytes | None) -> Answer | None:
+        detections, moment, arrival_s = frame
+        image = None if image_message is None else self._pixels(image_message, detections)
+        try:
+            self._enter(moment.era)
             tracks = self.tracker.update(
                 detections.boxes, detections.scores, stamp=moment.seconds, labels=detections.labels, image=image
             )
         except Exception as error:  # a plugin may raise anything, and the next frame may be fine
-            self._note(Problem.TRACKER_FAILED, repr(error))
+            self.note(Problem.TRACKER_FAILED, repr(error))
             return None
-        return Answer(detections, image, tracks, encode_tracks(tracks, detections, self._id_prefix))
+        return Answer(detections, image, tracks, encode_tracks(tracks, detections, self._id_prefix), arrival_s)
 
-    def _pixels(self, message: bytes | None, detections: Detections) -> Image | None:
-        if message is None:
-            if self._has_camera:
-                header = detections.header
-                self._note(Problem.NO_IMAGE, f"no image came with its stamp, {header.sec}.{header.nanosec:09d}")
-            return None
+    def _enter(self, era: int) -> None:
+        """Start afresh in a new era, but keep the old tracks for one frame, in case its stamp was a stray."""
+        before_jump, self._before_jump = self._before_jump, None
+        if before_jump and before_jump[0] == era:
+            self.tracker = before_jump[1]
+        elif self._tracked_era is not None and self._tracked_era != era:
+            # A reset replaces the tracker's state and leaves its count of ids, which the copy therefore shares.
+            self._before_jump = self._tracked_era, copy.copy(self.tracker)
+            self.tracker.reset()
+        self._tracked_era = era
+
+    def _pixels(self, message: bytes, detections: Detections) -> Image | None:
         try:
-            return self._decode(message)
+            image = self._decode(message)
         except MessageError as error:
-            self._note(Problem.BAD_IMAGE, str(error))
+            self.note(Problem.BAD_IMAGE, str(error))
             return None
-
-    def _note(self, problem: Problem, detail: str) -> None:
-        self.problems[problem] += 1
-        if self._on_problem:
-            self._on_problem(problem, detail)
+        self._fit.add(detections.boxes, image)
+        return image

@@ -142,6 +142,12 @@ def test_damaged_messages_never_make_the_kernels_read_out_of_bounds():
         for at in range(0, len(SAMPLE), 4)
         for value in (0, 1, 3, 9, len(SAMPLE) - at, 2**31, 2**32 - 1)
     ]
+    random = np.random.default_rng(0)
+    for _ in range(2000):
+        octets = np.frombuffer(SAMPLE, np.uint8)[: random.integers(8, 2 * len(SAMPLE))].copy()
+        places = random.integers(0, len(octets), random.integers(1, 40))
+        octets[places] = random.choice([0, 1, 2, 7, 128, 255], len(places))
+        damaged.append(octets.tobytes())
     uncompiled = subprocess.check_output(
         [sys.executable, "-c", UNCOMPILED], input=pickle.dumps(damaged), env=os.environ | {"NUMBA_DISABLE_JIT": "1"}
     )

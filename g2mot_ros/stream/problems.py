@@ -1,0 +1,25 @@
+"""Every reason for missing or degraded output. docs/troubleshooting.md gives the cure for each."""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import TypeAlias
+
+
+class Problem(Enum):
+    BAD_DETECTIONS = "Dropped a detections message that is not a vision_msgs 4 Detection2DArray"
+    LOST_DETECTIONS = "Detections were lost on their way to the node"
+    LATE_DETECTIONS = "Dropped a late detections message"
+    UNSTAMPED_DETECTIONS = "Timed detections by their arrival"
+    TIME_RESTARTED = "Forgot all tracks because time jumped"
+    STRAY_STAMP = "Went on with the earlier tracks after one stray stamp"
+    BAD_IMAGE = "Skipped an image that cannot be read"
+    UNSTAMPED_IMAGE = "Skipped an image that has no stamp"
+    NO_IMAGE = "Tracked a frame on boxes alone"
+    UNPAIRED = "Found no image with the detections' stamp"
+    BOXES_OUTSIDE = "Many boxes lie outside the image"
+    OVERLOAD = "Skipped a frame to catch up"
+    TRACKER_FAILED = "Dropped a frame on which the tracker failed"
+
+
+# Called with a problem, and the particulars of this occurrence.
+Note: TypeAlias = Callable[[Problem, str], None]
