@@ -21,9 +21,26 @@
     image_transport: raw        # compressed reads sensor_msgs/CompressedImage from <image>/compressed
 
     stream:
-      image_wait_s: 0.3         # the longest that detections wait for the image with their stamp
-      kept_images: 32           # must cover the detector's delay: 32 is a second at 30 Hz
+      time_source: stamp        # arrival ignores stamps, and gives each frame the newest image
       max_late_s: 1.0           # a stamp this far back is dropped as late; further back, time has restarted
+      max_leap_s: 30.0          # a stamp this much further ahead than the time that has passed restarts it too
+      max_backlog_s: 0.5        # once a frame has queued this long for the tracker, skip to the newest
+      image_wait_s: 0.3         # the longest that detections wait for the image with their stamp
+      image_tolerance_s: 0.0    # how far the two stamps may differ
+      kept_images: 120          # both limits must cover the detector's delay
+      kept_images_mb: 256       # 41 raw 1080p images
+      box_scale_x: 1.0          # image pixels = the detector's * scale + offset
+      box_scale_y: 1.0
+      box_offset_x: 0.0
+      box_offset_y: 0.0
 
     node:
-      queue_depth: 30           # the QoS history of each topic
+      queue_depth: 100          # the QoS history of detections and tracks
+      image_queue_depth: 30
+
+    # Subscriptions follow their publishers' reliability. To fix a policy instead:
+    # qos_overrides:
+    #   image:
+    #     subscription:
+    #       reliability: best_effort
+    #       depth: 5

@@ -1,5 +1,6 @@
 """Start the tracker: ros2 launch g2mot_ros tracker.launch.py detections:=/yolo/detections image:=/camera/image_raw"""
 
+import os
 from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
@@ -17,6 +18,24 @@ TOPICS = {
 }
 # Left empty, each takes its value from the parameter file.
 PARAMETERS = {"preset": str, "image_transport": str, "id_prefix": str, "autostart": bool, "use_sim_time": bool}
+# Otherwise glibc maps fresh pages for every large image, and faulting them in costs more than tracking does.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"}
+PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+
+
+def shared_file(name):
+    return PathJoinSubstitution([FindPackageShare("g2mot_ros"), "config", name])
+
+
+def large_image_environment(given):
+    """Never replaces what the user has set, nor opens the network to a node that was to stay off it."""
+    added = {name: value for name, value in ALLOCATOR.items() if name not in given}
+    local = given.get("ROS_LOCALHOST_ONLY") == "1" or given.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
+    own_transports = any(name in given for name in (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"))
+    if not local and not own_transports:
+        renamed = given.get("ROS_DISTRO") not in ("humble", "jazzy")
+        added[PROFILE_VARIABLES[0 if renamed else 1]] = shared_file("large_images.xml")
+    return added
 
 
 def tracker(context):
@@ -35,13 +54,14 @@ def tracker(context):
         namespace=LaunchConfiguration("namespace"),
         parameters=[params_file, given],
         remappings=[(name, LaunchConfiguration(name)) for name in TOPICS],
+        additional_env=large_image_environment(os.environ),
         output="screen",
     )
     return [node]
 
 
 def generate_launch_description():
-    default_file = PathJoinSubstitution([FindPackageShare("g2mot_ros"), "config", "tracker.yaml"])
+    default_file = shared_file("tracker.yaml")
     return LaunchDescription(
         [
             *(DeclareLaunchArgument(name, default_value=name, description=text) for name, text in TOPICS.items()),

@@ -15,7 +15,10 @@ from typing import IO, Any
 
 import rclpy
 from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
@@ -26,6 +29,7 @@ from g2mot_ros.stream.cdr import NANOSECONDS
 
 DEADLINE_S = 180.0  # long enough for a first run's compilation on a busy machine
 DEPTH = 100
+KEPT_ANSWERS = 10_000
 
 
 def header_at(stamp_ns: int, frame_id: str = "camera") -> Header:
@@ -69,8 +73,13 @@ class Client:
 
     def __init__(self, namespace: str, command: Sequence[str], log: IO[bytes] | None) -> None:
         self.node = rclpy.create_node("client", namespace=namespace, start_parameter_services=False)
-        self._answers: deque[Detection2DArray] = deque(maxlen=DEPTH)
-        self.node.create_subscription(Detection2DArray, "tracks", lambda answer: self._answers.append(answer), DEPTH)
+        self.answers: deque[tuple[float, bytes]] = deque(maxlen=KEPT_ANSWERS)  # with the time that each came
+        self.statuses: dict[str, DiagnosticStatus] = {}  # the latest diagnostics, by part
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        self._services: dict[str, Any] = {}
+        self.node.create_subscription(Detection2DArray, "tracks", self._on_answer, DEPTH, raw=True)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, DEPTH)
         self.process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
 
     def wait_until(self, condition: Callable[[], object], what: str) -> None:
@@ -80,7 +89,22 @@ class Client:
                 raise RuntimeError(f"the node exited with status {self.process.returncode} before {what}")
             if time.monotonic() > deadline:
                 raise TimeoutError(f"waited {DEADLINE_S:g} s for {what}")
-            rclpy.spin_once(self.node, timeout_sec=0.05)
+            self._executor.spin_once(timeout_sec=0.02)
+
+    def listen_until(self, time_s: float) -> None:
+        """Receive until this time on the monotonic clock."""
+        self._executor.spin_once(timeout_sec=0)
+        while (left_s := time_s - time.monotonic()) > 0:
+            self._executor.spin_once(timeout_sec=left_s)
+
+    def call(self, kind: Any, name: str, **request: Any) -> Any:
+        """The reply of one of the tracker's services."""
+        if name not in self._services:
+            self._services[name] = self.node.create_client(kind, f"g2mot/{name}")
+        self.wait_until(self._services[name].service_is_ready, name)
+        future = self._services[name].call_async(kind.Request(**request))
+        self.wait_until(future.done, f"a reply from {name}")
+        return future.result()
 
     def publisher(self, kind: Any, topic: str, reliability: ReliabilityPolicy = ReliabilityPolicy.RELIABLE) -> Any:
         """A publisher that the tracker has subscribed to."""
@@ -89,8 +113,8 @@ class Client:
         return publisher
 
     def next_answer(self) -> Detection2DArray:
-        self.wait_until(lambda: self._answers, "an answer on tracks")
-        return self._answers.popleft()
+        self.wait_until(lambda: self.answers, "an answer on tracks")
+        return deserialize_message(self.answers.popleft()[1], Detection2DArray)
 
     def interrupt(self) -> int:
         """Press Ctrl-C, and return the exit status."""
@@ -101,6 +125,21 @@ class Client:
             os.killpg(self.process.pid, signal.SIGKILL)
             raise
 
+    def close(self) -> None:
+        if self.process.poll() is None:
+            self.interrupt()
+        self._executor.shutdown()
+        self.node.destroy_node()
+
+    def _on_answer(self, message: bytes) -> None:
+        self.answers.append((time.monotonic(), message))
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            node, _, part = status.name.partition(": ")
+            if f"/{node}" == f"{self.node.get_namespace()}/g2mot":
+                self.statuses[part] = status
+
 
 @contextmanager
 def running(command: Callable[[str], Sequence[str]], log: IO[bytes] | None = None) -> Iterator[Client]:
@@ -110,15 +149,18 @@ def running(command: Callable[[str], Sequence[str]], log: IO[bytes] | None = Non
     try:
         yield client
     finally:
-        if client.process.poll() is None:
-            client.interrupt()
-        client.node.destroy_node()
+        client.close()
 
 
 def node_command(*ros_arguments: str) -> Callable[[str], list[str]]:
     """The node under this Python: in a colcon workspace, `tracker_node` is not on PATH."""
     node = [sys.executable, "-m", "g2mot_ros.node.main"]
     return lambda namespace: [*node, "--ros-args", "-r", f"__ns:={namespace}", *ros_arguments]
+
+
+def node_with(parameters: Sequence[str], *ros_arguments: str) -> Callable[[str], list[str]]:
+    """`node_command` for parameters written as NAME:=VALUE."""
+    return node_command(*(word for parameter in parameters for word in ("-p", parameter)), *ros_arguments)
 
 
 @contextmanager

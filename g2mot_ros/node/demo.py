@@ -34,7 +34,7 @@ def main() -> int:
     parser.add_argument("-p", action="append", default=[], metavar="NAME:=VALUE", help="a parameter for the node")
     parser.add_argument("--seed", type=int, default=0, help="another seed gives another scene")
     arguments = parser.parse_args()
-    command = client.node_command(*(word for parameter in arguments.p for word in ("-p", parameter)))
+    command = client.node_with(arguments.p)
     try:
         with client.local_ros(arguments.dds_profile), client.running(command) as peer, Film(arguments.output) as film:
             play(peer, film, arguments.seed)

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import traceback
 from types import FrameType
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -63,7 +64,12 @@ def _run(stop: StopRequest) -> int:
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         while not stop.made:
-            executor.spin_once()  # returns several times a second, since the node always has a timer running
+            try:
+                executor.spin_once()  # returns several times a second, since the node always has a timer running
+            except Exception:  # before Kilted, rclpy raises on a request for an impossible lifecycle transition
+                node.get_logger().error(traceback.format_exc(), throttle_duration_sec=5)
+        node.close()
+        executor.shutdown()
         node.destroy_node()
         return 0
     finally:

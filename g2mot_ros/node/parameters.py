@@ -7,9 +7,9 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from g2mot_ros.core.settings import Declared
-from g2mot_ros.node.settings import NodeConfig, resolve_node
+from g2mot_ros.node.settings import NodeConfig, is_live, resolve_node
 
-_DECLARED_BY_ROS = ("use_sim_time", "start_type_description_service")
+DECLARED_BY_ROS = ("use_sim_time", "start_type_description_service")
 _LARGEST_INTEGER = 2**63 - 1
 
 
@@ -22,20 +22,22 @@ def declare_parameters(node: Node) -> NodeConfig:
     given = {
         name: parameter.value
         for name, parameter in node.get_parameters_by_prefix("").items()
-        if name not in _DECLARED_BY_ROS
+        if name not in DECLARED_BY_ROS
     }
     config = resolve_node(given)
     for name in given:
         node.undeclare_parameter(name)
     for name, (value, declaration) in config.parameters().items():
-        node.declare_parameter(name, value, _describe(value, declaration), ignore_override=True)
+        node.declare_parameter(name, value, _describe(name, value, declaration), ignore_override=True)
     return config
 
 
-def _describe(value: Any, declaration: Declared) -> ParameterDescriptor:
+def _describe(name: str, value: Any, declaration: Declared) -> ParameterDescriptor:
     unit = f" ({declaration.unit})" if declaration.unit else ""
     descriptor = ParameterDescriptor(
-        description=declaration.description + unit, additional_constraints=declaration.allowed, read_only=True
+        description=declaration.description + unit,
+        additional_constraints=declaration.allowed,
+        read_only=not is_live(name, value),
     )
     if declaration.low is None and declaration.high is None:
         return descriptor

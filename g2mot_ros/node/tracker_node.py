@@ -1,142 +1,124 @@
-"""The lifecycle node: carries serialised messages between ROS topics and a `Stream`."""
+"""The lifecycle node: its transitions, services, parameter changes and timers."""
 
-import math
-import time
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
-from sensor_msgs.msg import CompressedImage, Image
-from vision_msgs.msg import Detection2DArray
+from rclpy.parameter import Parameter
+from std_srvs.srv import Trigger
 
-from g2mot_ros.core.tracker import Tracker
-from g2mot_ros.node.bridge import image_converter
-from g2mot_ros.node.parameters import declare_parameters
-from g2mot_ros.node.subscription import MatchingSubscription
-from g2mot_ros.stream.images import Decoder, decode_compressed_image, decode_image
-from g2mot_ros.stream.tracking import Answer, Problem, Stream
+from g2mot_ros.node.diagnostics import Diagnostics
+from g2mot_ros.node.health import Level, Status
+from g2mot_ros.node.parameters import DECLARED_BY_ROS, declare_parameters
+from g2mot_ros.node.qos import endpoints
+from g2mot_ros.node.relay import Relay
 
 FOLLOW_PERIOD_S = 0.25
-WAIT_PERIOD_S = 0.02
-WARNING_PERIOD_S = 5.0
+DIAGNOSTICS_PERIOD_S = 1.0
 
 
 class TrackerNode(LifecycleNode):  # type: ignore[misc]
     """Configuring builds the tracker. It listens only while active. Raises ValueError for a bad parameter."""
 
-    _stream: Stream
-
     def __init__(self) -> None:
         super().__init__("g2mot", automatically_declare_parameters_from_overrides=True)
         self.config = declare_parameters(self)
-        self._tracks: Any = None
-        self._detections: MatchingSubscription | None = None
-        self._camera: MatchingSubscription | None = None
-        self._warned_at: dict[Problem, float] = {}
+        self._endpoints = endpoints(self, self.config)
+        self._relay: Relay | None = None
+        self._diagnostics = Diagnostics(self)
+        self._rest("Unconfigured: waiting for the configure transition")
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self.create_service(Trigger, "~/reset", partial(self._on_reset, False))
+        self.create_service(Trigger, "~/restart_ids", partial(self._on_reset, True))
         # Steady time, because simulated time stands still while a bag is paused or there is no /clock.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(FOLLOW_PERIOD_S, self._follow_publishers, clock=steady)
-        self._wait_timer = self.create_timer(WAIT_PERIOD_S, self._on_wait_timer, clock=steady)
-        self._wait_timer.cancel()
+        self.create_timer(FOLLOW_PERIOD_S, self._follow_graph, clock=steady)
+        self.create_timer(DIAGNOSTICS_PERIOD_S, self._report, clock=steady)
 
     def start(self) -> bool:
         """Configure and activate. Returns whether both succeeded."""
         success = TransitionCallbackReturn.SUCCESS
         return bool(self.trigger_configure() == success and self.trigger_activate() == success)
 
+    def close(self) -> None:
+        """Answer what is waiting, and discard the tracker."""
+        relay, self._relay = self._relay, None
+        if relay:
+            relay.destroy()
+
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self.get_logger().info(f"Preparing the {self.config.driver.preset} preset; a first run compiles for a while")
+        preparing = f"Preparing the {self.config.driver.preset} preset; a first run compiles for a while"
+        self.get_logger().info(preparing)
+        self._rest(preparing)
+        self._report()
         try:
-            tracker = Tracker(self.config.tracker)
-            self._stream = Stream(
-                tracker,
-                self.config.stream,
-                id_prefix=self.config.driver.id_prefix,
-                decode=self._image_decoder() if tracker.uses_images else decode_image,
-                on_problem=self._warn,
-            )
-            self._stream.warm_up()
-            self._tracks = self.create_publisher(Detection2DArray, "tracks", self.config.topics.queue_depth)
+            self._relay = Relay(self, self.config, self._endpoints)
         except Exception as error:  # rclpy would fail the transition without a word of why
             self.get_logger().error(f"Cannot configure: {error!r}")
+            self._rest(f"Cannot configure: {error!r}", Level.ERROR)
             return TransitionCallbackReturn.FAILURE
-        return TransitionCallbackReturn.SUCCESS
+        return self._rest("Inactive: waiting for the activate transition")
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        subscribe = partial(MatchingSubscription, self, depth=self.config.topics.queue_depth)
-        if self._stream.tracker.uses_images and self.config.driver.image_transport == "compressed":
-            topic = self.resolve_topic_name("image") + "/compressed"
-            self._camera = subscribe(CompressedImage, topic, callback=self._on_image)
-        elif self._stream.tracker.uses_images:
-            self._camera = subscribe(Image, "image", callback=self._on_image)
-        self._detections = subscribe(Detection2DArray, "detections", callback=self._on_detections)
-        images = f"with images from {self._camera.topic}" if self._camera else "on boxes alone"
-        self.get_logger().info(f"Tracking {self._detections.topic} to {self._tracks.topic_name}, {images}")
+        try:
+            if self._relay:
+                self._relay.listen()
+        except Exception as error:
+            self.get_logger().error(f"Cannot activate: {error!r}")
+            self._rest(f"Cannot activate: {error!r}", Level.ERROR)
+            return TransitionCallbackReturn.ERROR
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if self._detections:
-            self._detections.destroy()
-            self._publish(self._stream.flush())
-        if self._camera:
-            self._camera.destroy()
-        self._detections = self._camera = None
+        if self._relay:
+            self._relay.stop_listening()
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if self._tracks:
-            self.destroy_publisher(self._tracks)
-            self._tracks = None
-            del self._stream
-        return TransitionCallbackReturn.SUCCESS
+        self.close()
+        return self._rest("Unconfigured: waiting for the configure transition")
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self.on_deactivate(state)
-        return self.on_cleanup(state)
+        self.close()
+        return self._rest("Shut down")
 
-    def _image_decoder(self) -> Decoder:
-        if self.config.driver.image_transport == "compressed":
-            return decode_compressed_image
-        name, convert = image_converter()
-        self.get_logger().info(f"Converting images with {name}")
-        return partial(decode_image, convert=convert)
+    def on_error(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.close()
+        return TransitionCallbackReturn.SUCCESS
 
-    def _on_detections(self, message: bytes) -> None:
-        if self._camera and not self._camera.has_publisher:
-            self._follow_camera(self._camera)  # a camera that came up with the detector counts from the first frame
-        self._publish(self._stream.add_detections(message, time.monotonic()))
+    def _rest(self, reason: str, level: Level = Level.WARN) -> TransitionCallbackReturn:
+        """Set what diagnostics say while the node is not active."""
+        self._resting = Status("tracker", level, reason, {})
+        return TransitionCallbackReturn.SUCCESS
 
-    def _on_image(self, message: bytes) -> None:
-        self._publish(self._stream.add_image(message, time.monotonic()))
+    def _on_parameters(self, parameters: Sequence[Parameter]) -> SetParametersResult:
+        """Checks and applies in one step, since Humble has no callback for after a change."""
+        changes = {each.name: each.value for each in parameters if each.name not in DECLARED_BY_ROS}
+        try:
+            config = self.config.changed(changes)
+            if self._relay:
+                with self._relay.between_frames() as stream:
+                    stream.reconfigure(config.tracker, config.stream)
+        except ValueError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self.config = config
+        return SetParametersResult(successful=True)
 
-    def _on_wait_timer(self) -> None:
-        if self._detections:
-            self._publish(self._stream.tick(time.monotonic()))
+    def _on_reset(self, restart_ids: bool, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        if self._relay:
+            self._relay.reset(restart_ids=restart_ids)
+            response.success = True
+            response.message = f"Forgot all tracks; ids {'start from 1' if restart_ids else 'go on counting'}"
+            self.get_logger().info(response.message)
+        else:
+            response.message = "There is no tracker to reset: the node is not configured"
+        return response
 
-    def _publish(self, answers: list[Answer]) -> None:
-        for answer in answers:
-            self._tracks.publish(answer.message)
-        if not self._stream.waiting:
-            self._wait_timer.cancel()
-        elif self._wait_timer.is_canceled():
-            self._wait_timer.reset()
+    def _follow_graph(self) -> None:
+        if self._relay:
+            self._relay.follow_graph()
 
-    def _follow_publishers(self) -> None:
-        if self._detections:
-            self._detections.follow_publishers()
-        if self._camera:
-            self._follow_camera(self._camera)
-
-    def _follow_camera(self, camera: MatchingSubscription) -> None:
-        had_publisher = camera.has_publisher
-        camera.follow_publishers()
-        if camera.has_publisher and not had_publisher:
-            self._stream.expect_images(time.monotonic())
-
-    def _warn(self, problem: Problem, detail: str) -> None:
-        """Throttled for each problem: rclpy throttles by line of code, which would let one problem hide another."""
-        now_s = time.monotonic()
-        if now_s - self._warned_at.get(problem, -math.inf) >= WARNING_PERIOD_S:
-            self._warned_at[problem] = now_s
-            self.get_logger().warning(f"{problem.value}: {detail} ({self._stream.problems[problem]} so far)")
+    def _report(self) -> None:
+        self._diagnostics.publish((self._relay and self._relay.report()) or [self._resting])

@@ -11,34 +11,23 @@ pytest.importorskip("rclpy")
 
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParameters
-from rclpy.parameter import Parameter
-from rclpy.qos import ReliabilityPolicy
+from rcl_interfaces.srv import DescribeParameters, GetParameters
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import serialize_message
+from robot import BOX, ERROR, Robot, boxes_at, image_at
 from sensor_msgs.msg import CompressedImage, Image
+from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
 from g2mot_ros import Tracker
 from g2mot_ros.demo import scene
-from g2mot_ros.node.client import detections_message, header_at, image_message, node_command, read_tracks
+from g2mot_ros.node.client import detections_message, header_at, image_message, node_with, read_tracks
 
 EPOCH_NS = 1_800_000_000 * 10**9
-PICTURE = np.full((60, 80, 3), 99, np.uint8)
 
 
 def node(*parameters):
-    return node_command(*(word for parameter in parameters for word in ("-p", parameter)))
-
-
-def one_box(seconds):
-    return detections_message(header_at(round(seconds * 1e9)), np.array([[10.0, 10, 40, 50]]), np.ones(1), ["cat"])
-
-
-def call(client, kind, name, **request):
-    service = client.node.create_client(kind, f"g2mot/{name}")
-    client.wait_until(service.service_is_ready, name)
-    future = service.call_async(kind.Request(**request))
-    client.wait_until(future.done, f"a reply from {name}")
-    return future.result()
+    return node_with(parameters)
 
 
 @pytest.fixture(scope="module")
@@ -94,88 +83,90 @@ def test_with_images_in_either_order_it_gives_the_librarys_tracks(start, frames,
         for frame in frames
     ), "the images must matter, or this test proves nothing"
     parameters = ("preset:=deepsort", "id_prefix:=left/", "stream.image_wait_s:=60", f"image_transport:={transport}")
-    client = start(lambda namespace: [*node(*parameters)(namespace), "-r", "image:=eye"])
+    client = start(node_with(parameters, "-r", "image:=eye"))
     camera = client.publisher(kind, topic)
     assert_library_tracks(client, Tracker.from_preset("deepsort"), frames, camera=camera, encode=encode, prefix="left/")
 
 
-def test_it_outlives_bad_input_a_silent_camera_and_a_looping_bag(start, node_log):
-    client = start(node("preset:=kam_sort", "use_sim_time:=true"))
-    camera, detections = client.publisher(Image, "image"), client.publisher(Detection2DArray, "detections")
-    broken = image_message(header_at(10 * 10**9), PICTURE)
-    broken.height += 1
-    camera.publish(broken)
-    client.wait_until(camera.wait_for_all_acked, "the image's delivery")
-    for seconds in (10, 9.9, 10.1, 2, 2.1):
-        detections.publish(one_box(seconds))
-    answers = [client.next_answer() for _ in range(4)]
-    assert [answer.header for answer in answers] == [one_box(seconds).header for seconds in (10, 10.1, 2, 2.1)]
-    assert [read_tracks(answer)[0] for answer in answers] == [["1"], ["1"], ["2"], ["2"]]
-    detections.publish(b"\0\1\0\0" + bytes(8) + (99).to_bytes(4, "little"))
-    camera.publish(image_message(header_at(2 * 10**9), PICTURE))
-    detections.publish(one_box(2.2))
-    assert read_tracks(client.next_answer())[0] == ["2"]
-    for cause in ("80x61 bgr8 does not fit", "a late", "time jumped back", "no image came", "not a vision_msgs"):
-        assert cause in node_log.read_text()
+def test_qos_overrides_hold_and_a_publisher_that_they_shut_out_is_named(start):
+    def command(namespace):
+        overrides = [
+            f"qos_overrides.{namespace}/detections.subscription.reliability:=reliable",
+            "qos_overrides.image.subscription.reliability:=best_effort",
+            "qos_overrides.tracks/state.publisher.durability:=transient_local",
+        ]
+        return node("preset:=kam_sort", *overrides)(namespace)
+
+    robot = Robot(start(command))
+    peer = robot.client.node
+    robot.publisher("image")
+    best_effort = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+    peer.create_publisher(Detection2DArray, "detections", best_effort)
+    assert robot.told("detections", "Incompatible QoS")[0] == ERROR
+    (camera,) = peer.get_subscriptions_info_by_topic(peer.resolve_topic_name("image"))
+    (state,) = peer.get_publishers_info_by_topic(peer.resolve_topic_name("tracks/state"))
+    assert camera.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
+    assert state.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
 
 
-def test_it_follows_a_best_effort_detector_and_its_reliable_successor(start):
-    client = start(node("preset:=kam_sort", "stream.image_wait_s:=60"))
-    stamps = itertools.count(1, 0.01)
-    for reliability in (ReliabilityPolicy.BEST_EFFORT, ReliabilityPolicy.RELIABLE):
-        detections = client.publisher(Detection2DArray, "detections", reliability)
-
-        def matched(topic=detections.topic_name, wanted=reliability):
-            found = client.node.get_subscriptions_info_by_topic(topic)
-            return [each.qos_profile.reliability for each in found] == [wanted]
-
-        def send(publisher=detections, name=reliability.name):
-            message = one_box(next(stamps))
-            message.header.frame_id = name
-            publisher.publish(message)
-
-        client.wait_until(matched, "a matching subscription")
-        repeat = client.node.create_timer(0.1, send)  # best effort may lose any one message
-        while (answer := client.next_answer()).header.frame_id != reliability.name:
-            pass
-        assert read_tracks(answer)[0] == ["1"]
-        client.node.destroy_timer(repeat)
-        client.node.destroy_publisher(detections)
+def test_a_short_queue_loses_a_burst_and_the_loss_is_counted(start):
+    robot = Robot(start(node("preset:=bytetrack", "qos_overrides.detections.subscription.depth:=1")))
+    robot.publisher("detections")
+    robot.await_figure("detections", "publishers", 1)
+    robot.track(1)
+    messages = [serialize_message(boxes_at(1 + number / 100)) for number in range(1, 81)]
+    for message in messages:
+        robot.publisher("detections").publish(message)
+    answered = 1
+    while robot.client.next_answer().header != boxes_at(1.8).header:
+        answered += 1
+    assert answered + int(robot.told("detections", "lost on their way")[2]["lost_detections"]) == 80
 
 
-def test_without_autostart_it_is_driven_through_its_lifecycle_twice(start):
-    client = start(node("autostart:=false", "preset:=kam_sort"))
-
-    def change(*names):
-        for name in names:
-            assert call(client, ChangeState, "change_state", transition=Transition(label=name)).success
-
-    assert call(client, GetState, "get_state").current_state.label == "unconfigured"
-    for _ in range(2):
-        change("configure", "activate")
-        detections = client.publisher(Detection2DArray, "detections")
-        detections.publish(one_box(1))
-        assert read_tracks(client.next_answer())[0] == ["1"]
-        change("deactivate", "cleanup")
-        client.wait_until(lambda gone=detections: not gone.get_subscription_count(), "the subscription's end")
-        client.node.destroy_publisher(detections)
-    change("shutdown")
-    assert client.interrupt() == 0
+def test_a_tracker_that_needs_no_images_takes_them_only_while_the_debug_image_is_watched(start):
+    robot = Robot(start(node("preset:=bytetrack")))
+    client = robot.client
+    robot.told("images", "Not used")
+    assert not client.node.count_subscribers("image")
+    seen = robot.watch(Image, "tracks/image")
+    client.wait_until(lambda: client.node.count_subscribers("image"), "a subscription to the camera")
+    robot.track(1, [(700, 10, 790, 50)])
+    robot.film(image_at(1.1, np.full((1080, 1920, 3), 99, np.uint8)))
+    robot.track(1.1)
+    client.wait_until(lambda: len(seen) == 2, "two debug images")
+    assert [(each.width, each.height, each.data[-1]) for each in seen] == [(800, 480, 40), (1920, 1080, 99)]
+    robot.unplug()
+    client.wait_until(lambda: not client.node.count_subscribers("image"), "the subscription's end")
 
 
-def test_parameters_are_described_hold_the_values_in_effect_and_refuse_a_change(start):
-    client = start(node("autostart:=false", "preset:=kam_sort", "stream.image_wait_s:=1"))
+def test_without_autostart_it_says_what_it_waits_for_and_describes_its_parameters(start):
+    robot = Robot(start(node("autostart:=false", "preset:=kam_sort", "stream.image_wait_s:=1")))
+    client = robot.client
+    assert client.call(GetState, "get_state").current_state.label == "unconfigured"
+    robot.told("tracker", "Unconfigured")
+    assert "not configured" in client.call(Trigger, "reset").message
     names = ["stream.image_wait_s", "motion.plugin", "stream.kept_images"]
-    wait, motion, kept = call(client, GetParameters, "get_parameters", names=names).values
-    assert (wait.double_value, motion.string_value, kept.integer_value) == (1.0, "kalman_pp", 32)
-    wait, motion, kept = call(client, DescribeParameters, "describe_parameters", names=names).descriptors
+    wait, motion, kept = client.call(GetParameters, "get_parameters", names=names).values
+    assert (wait.double_value, motion.string_value, kept.integer_value) == (1.0, "kalman_pp", 120)
+    wait, motion, kept = client.call(DescribeParameters, "describe_parameters", names=names).descriptors
     assert (wait.floating_point_range[0].to_value, kept.integer_range[0].from_value) == (60, 1)
+    assert (wait.read_only, motion.read_only) == (False, True)
     assert "kalman_pp" in motion.additional_constraints
     assert "images" in kept.description
-    change = Parameter("stream.image_wait_s", value=0.5).to_parameter_msg()
-    (outcome,) = call(client, SetParameters, "set_parameters", parameters=[change]).results
-    assert not outcome.successful
-    assert "read-only" in outcome.reason
+
+    impossible = client.node.create_client(ChangeState, "g2mot/change_state")
+    client.wait_until(impossible.service_is_ready, "the lifecycle service")
+    impossible.call_async(ChangeState.Request(transition=Transition(id=Transition.TRANSITION_ACTIVATE)))
+    robot.change("configure")
+    robot.told("tracker", "Inactive")
+    for seconds, boxes in ((1, [BOX]), (1.1, [(200, 10, 230, 50), BOX])):
+        robot.change("activate")
+        assert robot.track(seconds, boxes)[-1] == "1"
+        robot.change("deactivate")
+        robot.unplug()
+    robot.change("activate", "shutdown")
+    robot.told("tracker", "Shut down")
+    assert client.interrupt() == 0
 
 
 def test_an_unknown_parameter_stops_the_node_with_the_valid_names(start, node_log):

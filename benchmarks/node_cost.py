@@ -1,0 +1,73 @@
+"""CPU and latency for each message: the default node, beside a typed rclpy node around `trackers` ByteTrack.
+
+Both run throughout and take turns at the same frames, so that a change in the machine's load falls on both.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+from node_rig import LOOPBACK, Scene, cpu_s, play
+from vision_msgs.msg import Detection2DArray
+
+from g2mot_ros.node import client
+from g2mot_ros.stream.detections import decode_detections
+
+TURNS = 3
+WARM_UP_FRAMES = 30
+
+
+class Side:
+    def __init__(self, name, peer, scene, rate_hz):
+        self.name, self.cpu_s, self.sent, self.latencies_ms, self.tracks = name, 0.0, 0, [], []
+        self._peer, self._rate_hz = peer, rate_hz
+        self._channels = [(peer.publisher(Detection2DArray, "detections"), scene.detections)]
+        peer.wait_until(lambda: peer.node.count_publishers("tracks"), "a publisher of tracks")
+        play(peer, self._channels, range(WARM_UP_FRAMES), rate_hz)
+
+    def take_turn(self, frames):
+        first, before_s = WARM_UP_FRAMES + self.sent, cpu_s(self._peer.process.pid)
+        self.latencies_ms += play(self._peer, self._channels, range(first, first + frames), self._rate_hz)
+        self.cpu_s += cpu_s(self._peer.process.pid) - before_s
+        self.sent += frames
+        self.tracks += [len(decode_detections(message).boxes) for _, message in self._peer.answers]
+
+    @property
+    def cpu_ms(self):
+        return 1000 * self.cpu_s / len(self.latencies_ms)
+
+
+def compare(boxes, arguments):
+    def peer_command(namespace):
+        script = Path(__file__).with_name("node_peer.py")
+        return [sys.executable, script, arguments.peer_path, "--ros-args", "-r", f"__ns:={namespace}"]
+
+    scene = Scene(boxes, (1920, 1080), 150, images=False)
+    with client.running(client.node_command(), sys.stderr) as ours, client.running(peer_command, sys.stderr) as theirs:
+        sides = [Side("g2mot_ros", ours, scene, arguments.rate), Side("typed ByteTrack", theirs, scene, arguments.rate)]
+        for side in sides * TURNS:
+            side.take_turn(arguments.frames // TURNS)
+    return [
+        f"| {boxes} | {side.name} | {side.cpu_ms:.2f} | {side.cpu_ms / sides[1].cpu_ms:.3f} | "
+        f"{np.percentile(side.latencies_ms, 50):.2f} | {np.percentile(side.latencies_ms, 99):.2f} | "
+        f"{len(side.latencies_ms)} of {side.sent} | {np.mean(side.tracks):.1f} |"
+        for side in sides
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer-path", required=True, help="made by: pip install --target PEER_PATH trackers==2.6.1")
+    parser.add_argument("--boxes", type=int, nargs="+", default=[20, 200])
+    parser.add_argument("--frames", type=int, default=900, help="for each node")
+    parser.add_argument("--rate", type=float, default=20, help="frames a second")
+    arguments = parser.parse_args()
+    with client.local_ros(LOOPBACK):
+        rows = [row for boxes in arguments.boxes for row in compare(boxes, arguments)]
+    print("| Boxes | Node | CPU, ms a message | Share | p50, ms | p99, ms | Answered | Tracks a frame |")
+    print("|---|---|---|---|---|---|---|---|", *rows, sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,165 @@
+"""Turns what the node has seen into its diagnostics: a level, a cause and figures for each of its parts."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from g2mot_ros.core.tracker import Counts
+from g2mot_ros.stream.problems import Problem
+
+RECENT_S = 5.0  # rates cover this long, and a problem stays in the message this long
+SILENT_S = 2.0
+LATENCIES_KEPT = 300
+ENOUGH_BOXES = 20
+_OF_IMAGES = (Problem.BAD_IMAGE, Problem.UNSTAMPED_IMAGE, Problem.NO_IMAGE, Problem.UNPAIRED, Problem.BOXES_OUTSIDE)
+_OF_TRACKER = (Problem.OVERLOAD, Problem.TRACKER_FAILED)
+_OF_DETECTIONS = tuple(problem for problem in Problem if problem not in (*_OF_IMAGES, *_OF_TRACKER))
+
+
+class Level(IntEnum):
+    """REP 107."""
+
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+class Status(NamedTuple):
+    part: str
+    level: Level
+    message: str
+    values: Mapping[str, object]
+
+
+class InputState(NamedTuple):
+    topic: str
+    publishers: int
+    reliability: str
+    fault: str  # why a publisher cannot be heard
+    received: int
+    heard_s: float
+
+
+class Snapshot(NamedTuple):
+    """The node at one time. Its counts are totals."""
+
+    time_s: float
+    detections: InputState
+    camera: InputState | None
+    camera_asked_for: bool
+    answered: int
+    paired: int
+    busy_s: float
+    counts: Counts
+    problems: Mapping[Problem, int]
+    provider: str
+
+
+Finding = tuple[Level, str]
+
+
+class Health:
+    """One thread may call `note` and `add_latency` while another calls `report`."""
+
+    def __init__(self) -> None:
+        self._latest: dict[Problem, tuple[float, str]] = {}
+        self._latencies_s: deque[float] = deque(maxlen=LATENCIES_KEPT)
+        self._history: deque[Snapshot] = deque(maxlen=round(RECENT_S) + 1)
+
+    def note(self, problem: Problem, detail: str, now_s: float) -> None:
+        self._latest[problem] = now_s, detail
+
+    def add_latency(self, seconds: float) -> None:
+        self._latencies_s.append(seconds)
+
+    def report(self, now: Snapshot) -> list[Status]:
+        """Call it once a second."""
+        self._history.append(now)
+        then = self._history[0]
+        return [self._detections(then, now), self._images(then, now), self._tracker(then, now)]
+
+    def _detections(self, then: Snapshot, now: Snapshot) -> Status:
+        findings = [*_input_findings(now.detections, now), *self._recent(_OF_DETECTIONS, now)]
+        values = _input_values(now.detections, then.detections, now.time_s - then.time_s)
+        return _status("detections", findings, "Receiving", values | _totals(_OF_DETECTIONS, now))
+
+    def _images(self, then: Snapshot, now: Snapshot) -> Status:
+        camera = now.camera
+        if camera is None:
+            return Status("images", Level.OK, "Not used by these plugins", {})
+        values = _input_values(camera, then.camera or camera, now.time_s - then.time_s)
+        values |= {"paired": now.paired} | _totals(_OF_IMAGES, now)
+        if not (camera.publishers or camera.received or camera.fault or now.camera_asked_for):
+            return Status("images", Level.OK, f"No camera on {camera.topic}: tracking on boxes alone", values)
+        return _status("images", [*_input_findings(camera, now), *self._recent(_OF_IMAGES, now)], "Receiving", values)
+
+    def _tracker(self, then: Snapshot, now: Snapshot) -> Status:
+        latencies_ms = 1000 * np.array(list(self._latencies_s) or [np.nan])
+        values = {
+            "rate_hz": _rate(now.answered - then.answered, now.time_s - then.time_s),
+            "answered": now.answered,
+            **{f"latency_p{rank}_ms": f"{np.percentile(latencies_ms, rank):.2f}" for rank in (50, 99)},
+            "provider": now.provider or "none",
+            "resets": now.problems.get(Problem.TIME_RESTARTED, 0),
+            "ids": now.counts.ids,
+            "boxes": now.counts.boxes,
+            **{f"boxes_{name}": getattr(now.counts, name) for name in ("invalid", "unused", "unconfirmed")},
+        }
+        findings = [*_tracker_findings(then, now), *self._recent(_OF_TRACKER, now)]
+        usual = "Tracking" if now.answered > then.answered else "Idle"
+        return _status("tracker", findings, usual, values | _totals(_OF_TRACKER, now))
+
+    def _recent(self, problems: tuple[Problem, ...], now: Snapshot) -> Iterator[Finding]:
+        for problem in problems:
+            if (latest := self._latest.get(problem)) and now.time_s - latest[0] < RECENT_S:
+                yield Level.WARN, f"{problem.value}: {latest[1]}"
+
+
+def _input_findings(state: InputState, now: Snapshot) -> Iterator[Finding]:
+    if state.fault:
+        yield Level.ERROR, state.fault
+    elif not state.publishers:
+        yield Level.WARN, f"No publisher on {state.topic}"
+    elif (silent_s := now.time_s - now.busy_s - state.heard_s) > SILENT_S:
+        yield Level.WARN, f"Nothing has come on {state.topic} for {silent_s:.0f} s, although it has a publisher"
+
+
+def _tracker_findings(then: Snapshot, now: Snapshot) -> Iterator[Finding]:
+    received = now.detections.received - then.detections.received
+    boxes, invalid, unused, unconfirmed = (
+        getattr(now.counts, name) - getattr(then.counts, name) for name in ("boxes", "invalid", "unused", "unconfirmed")
+    )
+    if now.busy_s > SILENT_S:
+        yield Level.ERROR, f"One frame has taken {now.busy_s:.0f} s so far"
+    elif received > 1 and now.answered == then.answered and now.time_s - then.time_s > SILENT_S:
+        yield Level.ERROR, f"None of the last {received} detections messages was answered"
+    if invalid > 0:
+        yield Level.WARN, f"Left out {invalid} boxes that are empty or not finite"
+    if ENOUGH_BOXES <= boxes == invalid + unused + unconfirmed:
+        yield Level.WARN, f"None of the last {boxes} boxes became a track: {unused} unused, {unconfirmed} unconfirmed"
+
+
+def _status(part: str, findings: list[Finding], otherwise: str, values: Mapping[str, object]) -> Status:
+    level = max((level for level, _ in findings), default=Level.OK)
+    return Status(part, level, ". ".join(text for _, text in findings) or otherwise, values)
+
+
+def _input_values(state: InputState, earlier: InputState, interval_s: float) -> dict[str, object]:
+    return {
+        "topic": state.topic,
+        "publishers": state.publishers,
+        "reliability": state.reliability,
+        "rate_hz": _rate(state.received - earlier.received, interval_s),
+        "received": state.received,
+    }
+
+
+def _totals(problems: tuple[Problem, ...], now: Snapshot) -> dict[str, object]:
+    return {problem.name.lower(): now.problems.get(problem, 0) for problem in problems}
+
+
+def _rate(count: int, interval_s: float) -> str:
+    return f"{max(count, 0) / interval_s if interval_s else 0:.1f}"

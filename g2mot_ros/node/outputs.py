@@ -1,0 +1,62 @@
+"""The node's publishers. All but `tracks` are built only while someone listens."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import Image, PointCloud2
+from vision_msgs.msg import Detection2DArray
+
+from g2mot_ros.core import arrays
+from g2mot_ros.drawing import Drawing
+from g2mot_ros.node.qos import Endpoint
+from g2mot_ros.stream.images import encode_image
+from g2mot_ros.stream.state import encode_state
+from g2mot_ros.stream.tracking import Answer
+
+KINDS = {"tracks": Detection2DArray, "tracks/state": PointCloud2, "tracks/image": Image}
+SMALLEST_CANVAS, LARGEST_CANVAS = (640, 480), (4096, 4096)
+CANVAS_GREY = 40
+
+
+class Outputs:
+    def __init__(self, node: Node, endpoints: Mapping[str, Endpoint]) -> None:
+        self._node = node
+        self._tracks, self._state, self._image = (
+            node.create_publisher(kind, endpoints[name].topic, endpoints[name].profile())
+            for name, kind in KINDS.items()
+        )
+        self._drawing = Drawing()
+        self._canvas_size = SMALLEST_CANVAS
+        self._size_is_known = False
+
+    @property
+    def watched(self) -> bool:
+        """Whether anyone subscribes to the debug image."""
+        return bool(self._image.get_subscription_count())
+
+    def publish_tracks(self, answer: Answer) -> None:
+        self._tracks.publish(answer.message)
+
+    def publish_extras(self, answer: Answer) -> None:
+        tracks, header = answer.tracks, answer.detections.header
+        if self._state.get_subscription_count():
+            self._state.publish(encode_state(tracks, header))
+        if self.watched:
+            drawn = self._drawing.draw(self._background(answer), tracks.ids, tracks.boxes, tracks.labels)
+            self._image.publish(encode_image(drawn, header))
+
+    def destroy(self) -> None:
+        for publisher in (self._tracks, self._state, self._image):
+            self._node.destroy_publisher(publisher)
+
+    def _background(self, answer: Answer) -> arrays.Image:
+        """The frame's image. Failing that, a blank one of the camera's size, or large enough for the tracks so far."""
+        if answer.image is not None:
+            self._canvas_size, self._size_is_known = (answer.image.shape[1], answer.image.shape[0]), True
+            return answer.image
+        if not self._size_is_known:
+            reach = answer.tracks.boxes[:, 2:].max(axis=0, initial=0)
+            width, height = np.ceil(np.clip(reach, self._canvas_size, LARGEST_CANVAS) / 16).astype(int) * 16
+            self._canvas_size = int(width), int(height)
+        return np.full((*self._canvas_size[::-1], 3), CANVAS_GREY, np.uint8)

@@ -1,0 +1,60 @@
+"""Each topic's QoS, after the user's overrides."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from g2mot_ros.node.settings import QOS, NodeConfig, QosOverride
+
+DEBUG_IMAGE_DEPTH = 2
+
+
+class Endpoint(NamedTuple):
+    """One of the node's topics, by its full name."""
+
+    topic: str
+    depth: int
+    override: QosOverride
+
+    def profile(self, *, best_effort: bool = False) -> QoSProfile:
+        """`best_effort` counts only where the user left the choice to the node."""
+        reliability = self.override.reliability
+        if reliability == "auto":
+            reliability = "best_effort" if best_effort else "reliable"
+        return QoSProfile(
+            depth=self.override.depth or self.depth,
+            reliability=ReliabilityPolicy[reliability.upper()],
+            durability=DurabilityPolicy[self.override.durability.upper()],
+        )
+
+
+def endpoints(node: Node, config: NodeConfig) -> Mapping[str, Endpoint]:
+    """By the node's own names for them. An override may use that name or, as ROS has it, the full one."""
+    depth, tracks = config.topics.queue_depth, node.resolve_topic_name("tracks")
+    suffix = "/compressed" if config.driver.image_transport == "compressed" else ""
+    plan = {
+        "detections": ("subscription", node.resolve_topic_name("detections"), depth),
+        "image": ("subscription", node.resolve_topic_name("image") + suffix, config.topics.image_queue_depth),
+        "tracks": ("publisher", tracks, depth),
+        "tracks/state": ("publisher", _beside(node, tracks, "state"), depth),
+        "tracks/image": ("publisher", _beside(node, tracks, "image"), DEBUG_IMAGE_DEPTH),
+    }
+    unused, found = dict(config.qos), {}
+    for name, (role, topic, usual_depth) in plan.items():
+        by_name = unused.pop(f"{name}.{role}", QosOverride())
+        found[name] = Endpoint(topic, usual_depth, unused.pop(f"{topic}.{role}", by_name))
+    for end in unused:
+        valid = ", ".join(f"{name}.{role}" for name, (role, _, _) in plan.items())
+        complaint = f"{QOS}.{end} is none of this node's topics; valid: {valid}, or their full names"
+        if not end.startswith("/"):
+            raise ValueError(complaint)
+        node.get_logger().warning(complaint)  # one file may serve many nodes
+    return found
+
+
+def _beside(node: Node, tracks: str, leaf: str) -> str:
+    """Under wherever `tracks` was remapped to, unless it has a remapping of its own."""
+    remapped = str(node.resolve_topic_name(f"tracks/{leaf}"))
+    return f"{tracks}/{leaf}" if remapped == node.resolve_topic_name(f"tracks/{leaf}", only_expand=True) else remapped

@@ -1,0 +1,192 @@
+"""What a configured node holds: a `Stream`, and the topics on both sides of it."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+
+from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage, Image
+from vision_msgs.msg import Detection2DArray
+
+from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.node.bridge import image_converter
+from g2mot_ros.node.health import Health, Snapshot, Status
+from g2mot_ros.node.outputs import Outputs
+from g2mot_ros.node.pump import Pump
+from g2mot_ros.node.qos import Endpoint
+from g2mot_ros.node.settings import NodeConfig
+from g2mot_ros.node.subscription import MatchingSubscription
+from g2mot_ros.stream.images import Decoder, decode_compressed_image, decode_image
+from g2mot_ros.stream.tracking import Answer, Problem, Stream
+
+WARNING_PERIOD_S = 5.0
+
+
+class Relay:
+    """Its public methods are for the executor's thread. Frames pass through on the pump's."""
+
+    def __init__(self, node: Node, config: NodeConfig, endpoints: Mapping[str, Endpoint]) -> None:
+        self._node, self._endpoints = node, endpoints
+        self._compressed = config.driver.image_transport == "compressed"
+        self._health = Health()
+        self._warned_at: dict[Problem, float] = {}
+        self._answered = self._paired = 0
+        self._detections: MatchingSubscription | None = None
+        self._camera: MatchingSubscription | None = None
+        self._camera_expected = False
+        self._stream = Stream(
+            Tracker(config.tracker),
+            config.stream,
+            id_prefix=config.driver.id_prefix,
+            decode=self._image_decoder(),
+            on_problem=self._on_problem,
+        )
+        self._stream.warm_up()
+        self._outputs = Outputs(node, endpoints)
+        self._pump = Pump(node, lambda: [each.handle for each in self._inputs()], self._work)
+
+    def listen(self) -> None:
+        self._attach_camera()
+        self._detections = MatchingSubscription(self._node, Detection2DArray, self._endpoints["detections"])
+        images = f"with images from {self._camera.topic}" if self._camera else "on boxes alone"
+        self._node.get_logger().info(
+            f"Tracking {self._detections.topic} to {self._endpoints['tracks'].topic}, {images}"
+        )
+        self._pump.start()
+
+    def stop_listening(self) -> None:
+        self._pump.stop()
+        self._finish_waiting()
+        for subscription in self._inputs():
+            subscription.destroy()
+        self._detections = self._camera = None
+
+    def destroy(self) -> None:
+        self.stop_listening()
+        self._pump.destroy()
+        self._outputs.destroy()
+
+    def follow_graph(self) -> None:
+        """Match publishers that have come or gone, and take images for as long as the debug image is watched."""
+        if not self._detections:
+            return
+        had_camera = self._camera and self._camera.publishers
+        for subscription in self._inputs():
+            subscription.survey()
+        if had_camera and self._camera and not self._camera.publishers:
+            self._camera_expected = False
+        outdated = [each for each in self._inputs() if each.outdated]
+        if outdated or self._wants_camera() != bool(self._camera):
+            with self._pump.paused():
+                self._receive()
+                for subscription in outdated:
+                    subscription.subscribe()
+                self._attach_camera()
+
+    @contextmanager
+    def between_frames(self) -> Iterator[Stream]:
+        with self._pump.paused():
+            yield self._stream
+
+    def reset(self, *, restart_ids: bool) -> None:
+        with self.between_frames() as stream:
+            self._finish_waiting()
+            stream.reset(restart_ids=restart_ids)
+
+    def report(self) -> list[Status]:
+        """Empty while not listening. It does not pause the pump, so it can tell of a frame that never ends."""
+        if not self._detections:
+            return []
+        tracker, busy_since_s, now_s = self._stream.tracker, self._pump.busy_since_s, time.monotonic()
+        snapshot = Snapshot(
+            time_s=now_s,
+            detections=self._detections.state,
+            camera=self._camera.state if self._camera else None,
+            camera_asked_for=self._endpoints["image"].topic != self._node.resolve_topic_name("image", only_expand=True),
+            answered=self._answered,
+            paired=self._paired,
+            busy_s=now_s - (busy_since_s or now_s),
+            counts=tracker.counts,
+            problems=dict(self._stream.problems),
+            provider=tracker.provider,
+        )
+        return self._health.report(snapshot)
+
+    def _inputs(self) -> list[MatchingSubscription]:
+        return [each for each in (self._camera, self._detections) if each]
+
+    def _image_decoder(self) -> Decoder:
+        if self._compressed:
+            return decode_compressed_image
+        name, convert = image_converter()
+        self._node.get_logger().info(f"Converting images with {name}")
+        return partial(decode_image, convert=convert)
+
+    def _wants_camera(self) -> bool:
+        return self._stream.tracker.uses_images or self._outputs.watched
+
+    def _attach_camera(self) -> None:
+        wanted = self._wants_camera()
+        self._stream.show_images(wanted)
+        if wanted and not self._camera:
+            kind = CompressedImage if self._compressed else Image
+            self._camera, self._camera_expected = (
+                MatchingSubscription(self._node, kind, self._endpoints["image"]),
+                False,
+            )
+        elif self._camera and not wanted:
+            self._camera.destroy()
+            self._camera = None
+
+    def _work(self) -> float | None:
+        self._receive()
+        if answer := self._stream.step(time.monotonic()):
+            self._publish(answer)
+        return self._stream.deadline_s
+
+    def _receive(self) -> None:
+        """Take what has come, from each topic in turn so that pairs stay together, and no more than a queue holds."""
+        inputs = self._inputs()
+        for _ in range(max((each.depth for each in inputs), default=0)):
+            inputs = [each for each in inputs if self._take(each)]
+            if not inputs:
+                break
+
+    def _take(self, subscription: MatchingSubscription) -> bool:
+        now_s, lost = time.monotonic(), subscription.lost
+        if (message := subscription.take()) is None:
+            return False
+        if subscription is self._camera:
+            self._stream.receive_image(message, now_s)
+            return True
+        if missing := subscription.lost - lost:
+            cause = f"{missing} in a row, to a full queue or a best-effort link; see node.queue_depth"
+            self._stream.note(Problem.LOST_DETECTIONS, cause, missing)
+        # Asked here and not by the timer, so that a camera that came up with the detector counts from the first frame.
+        if self._camera and not self._camera_expected and self._node.count_publishers(self._camera.topic):
+            self._camera_expected = True
+            self._stream.expect_images(now_s)
+        self._stream.receive_detections(message, now_s)
+        return True
+
+    def _finish_waiting(self) -> None:
+        self._receive()
+        for answer in self._stream.flush():
+            self._publish(answer)
+
+    def _publish(self, answer: Answer) -> None:
+        self._outputs.publish_tracks(answer)
+        self._health.add_latency(time.monotonic() - answer.arrival_s)
+        self._answered += 1
+        self._paired += answer.image is not None
+        self._outputs.publish_extras(answer)
+
+    def _on_problem(self, problem: Problem, detail: str) -> None:
+        """Throttled for each problem: rclpy throttles by line of code, which would let one problem hide another."""
+        now_s = time.monotonic()
+        self._health.note(problem, detail, now_s)
+        if now_s - self._warned_at.get(problem, -math.inf) >= WARNING_PERIOD_S:
+            self._warned_at[problem] = now_s
+            self._node.get_logger().warning(f"{problem.value}: {detail} ({self._stream.problems[problem]} so far)")
