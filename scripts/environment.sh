@@ -21,12 +21,19 @@ enter_sourced_ros() {
 }
 
 enter_wheel_ros() {
-  local venv=$project/.venv recipe=$project/scripts/ros_wheels
+  local recipe=$project/scripts/ros_wheels
+  enter_wheels python3 "$project/.venv" --constraint "$recipe/constraints.txt" --requirement "$recipe/requirements.txt" "$@"
+}
+
+# enter_wheels PYTHON FOLDER PIP_ARGUMENT...
+enter_wheels() {
+  local python=$1 venv=$2 recipe=$project/scripts/ros_wheels
+  shift 2
   # The wheels restart Python to find their libraries, unless another environment's mark says that it is done.
   unset _ROS_WHEELS_BOOTSTRAP_COMPLETE
-  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" || return
+  [[ -x $venv/bin/pip ]] || "$python" -m venv "$venv" || return
   source "$venv/bin/activate"
-  install_once --constraint "$recipe/constraints.txt" --requirement "$recipe/requirements.txt" "$@" || return
+  install_once "$@" || return
   export AMENT_PREFIX_PATH=$venv CMAKE_PREFIX_PATH=$venv ROS_HOME=$venv/ros_home
   [[ -f $venv/messages/built ]] || build_vision_msgs "$recipe/vision_msgs" "$venv/messages" || return
   source "$venv/messages/install/local_setup.bash"
