@@ -43,6 +43,7 @@ def _run(stop: StopRequest) -> int:
     try:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
+        from rclpy.lifecycle import TransitionCallbackReturn
         from rclpy.logging import get_logger
         from rclpy.signals import SignalHandlerOptions
 
@@ -58,9 +59,12 @@ def _run(stop: StopRequest) -> int:
         except ValueError as error:
             get_logger("g2mot").fatal(str(error))
             return BAD_INPUT
-        if node.config.driver.autostart and not node.start():
+        autostart, success = node.config.driver.autostart, TransitionCallbackReturn.SUCCESS
+        if autostart and node.trigger_configure() != success:
             return BAD_INPUT
-        stop.interrupts = False
+        stop.interrupts = False  # activation starts a thread, which must be stopped in good order
+        if autostart and node.trigger_activate() != success:
+            return BAD_INPUT
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         while not stop.made:

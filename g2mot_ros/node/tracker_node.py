@@ -37,11 +37,6 @@ class TrackerNode(LifecycleNode):  # type: ignore[misc]
         self.create_timer(FOLLOW_PERIOD_S, self._follow_graph, clock=steady)
         self.create_timer(DIAGNOSTICS_PERIOD_S, self._report, clock=steady)
 
-    def start(self) -> bool:
-        """Configure and activate. Returns whether both succeeded."""
-        success = TransitionCallbackReturn.SUCCESS
-        return bool(self.trigger_configure() == success and self.trigger_activate() == success)
-
     def close(self) -> None:
         """Answer what is waiting, and discard the tracker."""
         relay, self._relay = self._relay, None

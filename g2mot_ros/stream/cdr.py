@@ -9,6 +9,7 @@ from dataclasses import dataclass
 PREFIX_SIZE = 4
 LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 NANOSECONDS = 1_000_000_000
+MAX_FRAME_ID = 1024  # every track repeats it
 _BYTE_ORDERS = {b"\x00\x00": ">", b"\x00\x01": "<"}
 
 
@@ -53,7 +54,10 @@ class Reader:
         return bytes(self.octets()).partition(b"\0")[0].decode(errors="replace")
 
     def header(self) -> Header:
-        return Header(self.number("i"), self.number("I"), self.string())
+        header = Header(self.number("i"), self.number("I"), self.string())
+        if len(header.frame_id) > MAX_FRAME_ID:
+            raise MessageError(f"its frame_id has {len(header.frame_id)} characters; the limit is {MAX_FRAME_ID}")
+        return header
 
     def _take(self, size: int) -> memoryview:
         start, self.position = self.position, self.position + size

@@ -20,13 +20,15 @@ from g2mot_ros import Tracker
 from g2mot_ros.node.client import node_with, read_tracks, running
 from g2mot_ros.stream.settings import StreamSettings
 
+# Time is simulated, and there is no /clock.
+PARAMETERS = ["preset:=kam_sort", "embedder.plugin:=odesa", "device:=cpu", "autostart:=false", "use_sim_time:=true"]
 PATIENT = {f"stream.{name}": value for name, value in StreamSettings(image_wait_s=60, max_backlog_s=600)}
 
 
 @pytest.fixture(scope="module")
 def shared(ros, tmp_path_factory):
     log_path = tmp_path_factory.mktemp("shared") / "node.log"
-    command = node_with(["preset:=kam_sort", "autostart:=false", "use_sim_time:=true"])  # and there is no /clock
+    command = node_with(PARAMETERS)
     with log_path.open("wb") as log, running(command, log) as client:
         yield client
     assert client.process.returncode == 0
@@ -101,7 +103,7 @@ def test_a_healthy_node_reports_rates_latency_and_provider(robot):
         robot.track(number / 10)
     robot.await_figure("tracker", "answered", 5)
     level, _, values = robot.told("tracker")
-    assert (level, values["provider"], values["resets"], values["ids"]) == (OK, "none", "0", "1")
+    assert (level, values["provider"], values["resets"], values["ids"]) == (OK, "CPUExecutionProvider", "0", "1")
     assert 0 < float(values["latency_p50_ms"]) <= float(values["latency_p99_ms"])
     assert "rate_hz" in values
 

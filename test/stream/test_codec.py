@@ -121,6 +121,11 @@ def test_a_message_cut_short_anywhere_is_refused():
             decode_detections(SAMPLE[:size])
 
 
+def test_a_frame_id_that_would_swell_every_track_is_refused():
+    with pytest.raises(MessageError, match="1025 characters; the limit is 1024"):
+        decode_detections(serialize_message(Detection2DArray(header=header_at(1, "x" * 1025))))
+
+
 UNCOMPILED = """
 import pickle, sys
 from g2mot_ros.stream.detections import MessageError, decode_detections
