@@ -18,7 +18,9 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <!-- The other Python dependencies have no rosdep key, or are too old in apt: pip installs them from setup.py. -->
   <exec_depend>python3-numpy</exec_depend>

@@ -18,6 +18,7 @@
     device: auto                # where neural networks run: auto, cpu, cuda or tensorrt
     autostart: true             # false leaves the node unconfigured, for a lifecycle manager
     id_prefix: ""               # "front/" gives the ids front/1, front/2, ...
+    fixed_frame: ""             # odom gives tracks in that frame and follows the camera's turns; empty reads no tf
     image_transport: raw        # compressed reads sensor_msgs/CompressedImage from <image>/compressed
 
     stream:
@@ -33,6 +34,11 @@
       box_scale_y: 1.0
       box_offset_x: 0.0
       box_offset_y: 0.0
+      rectified: false          # true if boxes and depth are in the rectified image
+      depth_tolerance_s: 0.02   # how far the stamps of depth and detections may differ
+      space_wait_s: 0.3         # the longest that detections wait for depth, calibration and transforms
+      ground_plane: false       # without depth, range from where a box's foot meets the floor; needs fixed_frame
+      ground_height_m: 0.0      # the floor's z in fixed_frame
 
     node:
       queue_depth: 100          # the QoS history of detections and tracks

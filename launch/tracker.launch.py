@@ -14,10 +14,19 @@ from launch import LaunchDescription
 TOPICS = {
     "detections": "The vision_msgs/Detection2DArray topic to track",
     "image": "The camera topic that the detections came from, if there is one",
+    "depth": "A depth image that is registered to the camera's, for tracks in metres",
+    "camera_info": "The camera's calibration; by default, the topic of this name beside image",
     "tracks": "The vision_msgs/Detection2DArray topic to publish",
 }
 # Left empty, each takes its value from the parameter file.
-PARAMETERS = {"preset": str, "image_transport": str, "id_prefix": str, "autostart": bool, "use_sim_time": bool}
+PARAMETERS = {
+    "preset": str,
+    "image_transport": str,
+    "id_prefix": str,
+    "fixed_frame": str,
+    "autostart": bool,
+    "use_sim_time": bool,
+}
 # Otherwise glibc maps fresh pages for every large image, and faulting them in costs more than tracking does.
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"}
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")

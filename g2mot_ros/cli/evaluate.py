@@ -35,6 +35,8 @@ def evaluate(
     ] = None,
     detections: options.Detections = None,
     image: options.Camera = None,
+    depth: options.Depth = None,
+    camera_info: options.CameraInfo = None,
     fps: options.Fps = None,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -52,7 +54,18 @@ def evaluate(
 
     setups = _setups(presets or [], config_files or [], assignments, given_tracks=tracks is not None)
     plan = Plan(setups, Delivery(rate, drop, seed), pictures=report is not None, export=export is not None)
-    sources = find_sources(inputs, Source(detections=detections, image=image, truth=truth, tracks=tracks, rate_hz=fps))
+    sources = find_sources(
+        inputs,
+        Source(
+            detections=detections,
+            image=image,
+            depth=depth,
+            camera_info=camera_info,
+            truth=truth,
+            tracks=tracks,
+            rate_hz=fps,
+        ),
+    )
     with Batch(sources, jobs, scheduler) as batch:
         assessments = [assessment for _, assessment in batch.each(assess, lambda _: (plan,))]
         found = tables.figures(assessments)

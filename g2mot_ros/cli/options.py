@@ -33,6 +33,10 @@ Detections = Annotated[
     str | None, typer.Option("--detections", metavar="FILE|TOPIC", help="The detections, if not the recording's own.")
 ]
 Camera = Annotated[str | None, typer.Option("--image", metavar="TOPIC", help="A bag's camera topic, or none.")]
+Depth = Annotated[str | None, typer.Option("--depth", metavar="TOPIC", help="A bag's depth topic, or none.")]
+CameraInfo = Annotated[
+    str | None, typer.Option("--camera-info", metavar="TOPIC", help="The calibration of the detector's image, or none.")
+]
 Truth = Annotated[
     str | None, typer.Option("--truth", metavar="FILE|TOPIC", help="Ground truth. The default is gt/gt.txt or /truth.")
 ]

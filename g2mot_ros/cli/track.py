@@ -26,6 +26,8 @@ def track(
     config_file: options.ConfigFile = None,
     detections: options.Detections = None,
     image: options.Camera = None,
+    depth: options.Depth = None,
+    camera_info: options.CameraInfo = None,
     fps: options.Fps = None,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -36,7 +38,9 @@ def track(
     from g2mot_ros.recordings.sources import Source, find_sources
 
     setup = options.chosen_setup(config_file, preset, assignments)
-    sources = find_sources(inputs, Source(detections=detections, image=image, rate_hz=fps))
+    sources = find_sources(
+        inputs, Source(detections=detections, image=image, depth=depth, camera_info=camera_info, rate_hz=fps)
+    )
     paths = {source.name: [_path(output, source, len(sources) > 1) for output in outputs] for source in sources}
     keep = [path.absolute() for path in (*filter(None, [config_file]), *(source.path for source in sources))]
     with Batch(sources, jobs, scheduler) as batch:

@@ -9,6 +9,7 @@ import numpy as np
 
 from g2mot_ros.core.tracker import Counts
 from g2mot_ros.stream.problems import Problem
+from g2mot_ros.stream.space.views import DEPTH
 
 RECENT_S = 5.0  # rates cover this long, and a problem stays in the message this long
 SILENT_S = 2.0
@@ -16,7 +17,8 @@ LATENCIES_KEPT = 300
 ENOUGH_BOXES = 20
 _OF_IMAGES = (Problem.BAD_IMAGE, Problem.UNSTAMPED_IMAGE, Problem.NO_IMAGE, Problem.UNPAIRED, Problem.BOXES_OUTSIDE)
 _OF_TRACKER = (Problem.OVERLOAD, Problem.TRACKER_FAILED)
-_OF_DETECTIONS = tuple(problem for problem in Problem if problem not in (*_OF_IMAGES, *_OF_TRACKER))
+_OF_SPACE = (Problem.NO_CALIBRATION, Problem.NO_DEPTH, Problem.BAD_DEPTH, Problem.NO_TRANSFORM, Problem.BAD_TRANSFORM)
+_OF_DETECTIONS = tuple(problem for problem in Problem if problem not in (*_OF_IMAGES, *_OF_TRACKER, *_OF_SPACE))
 
 
 class Level(IntEnum):
@@ -56,6 +58,9 @@ class Snapshot(NamedTuple):
     counts: Counts
     problems: Mapping[Problem, int]
     provider: str
+    space: Mapping[str, InputState] = {}  # the inputs of 3D, by the node's names for them
+    space_frame: str | None = None  # where the last answer was placed, if it was
+    unplaced: int = 0  # how many of its tracks had no position
 
 
 Finding = tuple[Level, str]
@@ -79,7 +84,7 @@ class Health:
         """Call it once a second."""
         self._history.append(now)
         then = self._history[0]
-        return [self._detections(then, now), self._images(then, now), self._tracker(then, now)]
+        return [self._detections(then, now), self._images(then, now), self._space(now), self._tracker(then, now)]
 
     def _detections(self, then: Snapshot, now: Snapshot) -> Status:
         findings = [*_input_findings(now.detections, now), *self._recent(_OF_DETECTIONS, now)]
@@ -95,6 +100,17 @@ class Health:
         if not (camera.publishers or camera.received or camera.fault or now.camera_asked_for):
             return Status("images", Level.OK, f"No camera on {camera.topic}: tracking on boxes alone", values)
         return _status("images", [*_input_findings(camera, now), *self._recent(_OF_IMAGES, now)], "Receiving", values)
+
+    def _space(self, now: Snapshot) -> Status:
+        """Only depth must keep coming: a calibration and a static transform may be sent once."""
+        findings = [(Level.ERROR, state.fault) for name, state in now.space.items() if state.fault and name != DEPTH]
+        findings += _input_findings(now.space[DEPTH], now) if DEPTH in now.space else ()
+        findings += self._recent(_OF_SPACE, now)
+        values = {f"{name.lstrip('/')}_received": state.received for name, state in now.space.items()}
+        usual = "No depth, poses or ground plane: tracking in pixels"
+        if now.space_frame is not None:
+            usual = f"Placing tracks in {now.space_frame or 'the frame of the detections'}"
+        return _status("3d", findings, usual, values | {"unplaced": now.unplaced} | _totals(_OF_SPACE, now))
 
     def _tracker(self, then: Snapshot, now: Snapshot) -> Status:
         latencies_ms = 1000 * np.array(list(self._latencies_s) or [np.nan])

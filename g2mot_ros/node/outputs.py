@@ -5,24 +5,32 @@ from collections.abc import Mapping
 import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import Image, PointCloud2
-from vision_msgs.msg import Detection2DArray
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+from visualization_msgs.msg import MarkerArray
 
 from g2mot_ros.core import arrays
-from g2mot_ros.drawing import Drawing
+from g2mot_ros.drawing import Drawing, colour_of
 from g2mot_ros.node.qos import Endpoint
 from g2mot_ros.stream.images import encode_image
+from g2mot_ros.stream.space.messages import encode_markers, encode_tracks_3d
 from g2mot_ros.stream.state import encode_state
 from g2mot_ros.stream.tracking import Answer
 
-KINDS = {"tracks": Detection2DArray, "tracks/state": PointCloud2, "tracks/image": Image}
+KINDS = {
+    "tracks": Detection2DArray,
+    "tracks/state": PointCloud2,
+    "tracks/image": Image,
+    "tracks_3d": Detection3DArray,
+    "tracks/markers": MarkerArray,
+}
 SMALLEST_CANVAS, LARGEST_CANVAS = (640, 480), (4096, 4096)
 CANVAS_GREY = 40
 
 
 class Outputs:
-    def __init__(self, node: Node, endpoints: Mapping[str, Endpoint]) -> None:
-        self._node = node
-        self._tracks, self._state, self._image = (
+    def __init__(self, node: Node, endpoints: Mapping[str, Endpoint], id_prefix: str) -> None:
+        self._node, self._id_prefix = node, id_prefix
+        self._tracks, self._state, self._image, self._tracks_3d, self._markers = (
             node.create_publisher(kind, endpoints[name].topic, endpoints[name].profile())
             for name, kind in KINDS.items()
         )
@@ -39,15 +47,19 @@ class Outputs:
         self._tracks.publish(answer.message)
 
     def publish_extras(self, answer: Answer) -> None:
-        tracks, header = answer.tracks, answer.detections.header
+        tracks, header, places = answer.tracks, answer.detections.header, answer.places
+        if places and self._tracks_3d.get_subscription_count():
+            self._tracks_3d.publish(encode_tracks_3d(tracks, places, self._id_prefix))
         if self._state.get_subscription_count():
-            self._state.publish(encode_state(tracks, header))
+            self._state.publish(encode_state(tracks, header, places))
+        if places and self._markers.get_subscription_count():
+            self._markers.publish(encode_markers(tracks, places, self._id_prefix, colour_of))
         if self.watched:
             drawn = self._drawing.draw(self._background(answer), tracks.ids, tracks.boxes, tracks.labels)
             self._image.publish(encode_image(drawn, header))
 
     def destroy(self) -> None:
-        for publisher in (self._tracks, self._state, self._image):
+        for publisher in (self._tracks, self._state, self._image, self._tracks_3d, self._markers):
             self._node.destroy_publisher(publisher)
 
     def _background(self, answer: Answer) -> arrays.Image:

@@ -7,8 +7,10 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from g2mot_ros.node.settings import QOS, NodeConfig, QosOverride
+from g2mot_ros.stream.space.views import CAMERA_INFO, DEPTH, TF, TF_STATIC
 
 DEBUG_IMAGE_DEPTH = 2
+TF_DEPTH = 100  # as tf2's listener has it
 
 
 class Endpoint(NamedTuple):
@@ -37,13 +39,21 @@ def endpoints(node: Node, config: NodeConfig) -> Mapping[str, Endpoint]:
     plan = {
         "detections": ("subscription", node.resolve_topic_name("detections"), depth),
         "image": ("subscription", node.resolve_topic_name("image") + suffix, config.topics.image_queue_depth),
+        DEPTH: ("subscription", node.resolve_topic_name(DEPTH), config.topics.image_queue_depth),
+        CAMERA_INFO: ("subscription", _camera_info(node), 1),
+        TF: ("subscription", node.resolve_topic_name(TF), TF_DEPTH),
+        TF_STATIC: ("subscription", node.resolve_topic_name(TF_STATIC), TF_DEPTH),
         "tracks": ("publisher", tracks, depth),
-        "tracks/state": ("publisher", _beside(node, tracks, "state"), depth),
-        "tracks/image": ("publisher", _beside(node, tracks, "image"), DEBUG_IMAGE_DEPTH),
+        "tracks/state": ("publisher", _beside(node, "tracks/state"), depth),
+        "tracks/image": ("publisher", _beside(node, "tracks/image"), DEBUG_IMAGE_DEPTH),
+        "tracks/markers": ("publisher", _beside(node, "tracks/markers"), depth),
+        "tracks_3d": ("publisher", _beside(node, "tracks_3d"), depth),
     }
     unused, found = dict(config.qos), {}
     for name, (role, topic, usual_depth) in plan.items():
-        by_name = unused.pop(f"{name}.{role}", QosOverride())
+        by_name = unused.pop(
+            f"{name}.{role}", QosOverride(durability="transient_local" if name == TF_STATIC else "volatile")
+        )
         found[name] = Endpoint(topic, usual_depth, unused.pop(f"{topic}.{role}", by_name))
     for end in unused:
         valid = ", ".join(f"{name}.{role}" for name, (role, _, _) in plan.items())
@@ -54,7 +64,19 @@ def endpoints(node: Node, config: NodeConfig) -> Mapping[str, Endpoint]:
     return found
 
 
-def _beside(node: Node, tracks: str, leaf: str) -> str:
-    """Under wherever `tracks` was remapped to, unless it has a remapping of its own."""
-    remapped = str(node.resolve_topic_name(f"tracks/{leaf}"))
-    return f"{tracks}/{leaf}" if remapped == node.resolve_topic_name(f"tracks/{leaf}", only_expand=True) else remapped
+def is_remapped(node: Node, name: str) -> bool:
+    return bool(node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True))
+
+
+def _camera_info(node: Node) -> str:
+    """Beside the image, as cameras publish it, unless it has a remapping of its own."""
+    if is_remapped(node, CAMERA_INFO) or not is_remapped(node, "image"):
+        return str(node.resolve_topic_name(CAMERA_INFO))
+    return f"{node.resolve_topic_name('image').rpartition('/')[0]}/{CAMERA_INFO}"
+
+
+def _beside(node: Node, name: str) -> str:
+    """Named after wherever `tracks` was remapped to, unless it has a remapping of its own."""
+    if is_remapped(node, name):
+        return str(node.resolve_topic_name(name))
+    return f"{node.resolve_topic_name('tracks')}{name.removeprefix('tracks')}"

@@ -15,10 +15,12 @@ from g2mot_ros.node.bridge import image_converter
 from g2mot_ros.node.health import Health, Snapshot, Status
 from g2mot_ros.node.outputs import Outputs
 from g2mot_ros.node.pump import Pump
-from g2mot_ros.node.qos import Endpoint
+from g2mot_ros.node.qos import Endpoint, is_remapped
 from g2mot_ros.node.settings import NodeConfig
+from g2mot_ros.node.space_inputs import SpaceInputs
 from g2mot_ros.node.subscription import MatchingSubscription
 from g2mot_ros.stream.images import Decoder, decode_compressed_image, decode_image
+from g2mot_ros.stream.space.locator import Places
 from g2mot_ros.stream.tracking import Answer, Problem, Stream
 
 WARNING_PERIOD_S = 5.0
@@ -40,15 +42,19 @@ class Relay:
             Tracker(config.tracker),
             config.stream,
             id_prefix=config.driver.id_prefix,
+            fixed_frame=config.driver.fixed_frame,
             decode=self._image_decoder(),
             on_problem=self._on_problem,
         )
         self._stream.warm_up()
-        self._outputs = Outputs(node, endpoints)
+        self._space = SpaceInputs(node, endpoints, self._stream, config.driver.fixed_frame)
+        self._places: Places | None = None
+        self._outputs = Outputs(node, endpoints, config.driver.id_prefix)
         self._pump = Pump(node, lambda: [each.handle for each in self._inputs()], self._work)
 
     def listen(self) -> None:
         self._attach_camera()
+        self._space.attach()
         self._detections = MatchingSubscription(self._node, Detection2DArray, self._endpoints["detections"])
         images = f"with images from {self._camera.topic}" if self._camera else "on boxes alone"
         self._node.get_logger().info(
@@ -62,6 +68,7 @@ class Relay:
         for subscription in self._inputs():
             subscription.destroy()
         self._detections = self._camera = None
+        self._space.forget()
 
     def destroy(self) -> None:
         self.stop_listening()
@@ -78,12 +85,13 @@ class Relay:
         if had_camera and self._camera and not self._camera.publishers:
             self._camera_expected = False
         outdated = [each for each in self._inputs() if each.outdated]
-        if outdated or self._wants_camera() != bool(self._camera):
+        if outdated or self._wants_camera() != bool(self._camera) or self._space.wanted():
             with self._pump.paused():
                 self._receive()
                 for subscription in outdated:
                     subscription.subscribe()
                 self._attach_camera()
+                self._space.attach()
 
     @contextmanager
     def between_frames(self) -> Iterator[Stream]:
@@ -100,22 +108,26 @@ class Relay:
         if not self._detections:
             return []
         tracker, busy_since_s, now_s = self._stream.tracker, self._pump.busy_since_s, time.monotonic()
+        places = self._places
         snapshot = Snapshot(
             time_s=now_s,
             detections=self._detections.state,
             camera=self._camera.state if self._camera else None,
-            camera_asked_for=self._endpoints["image"].topic != self._node.resolve_topic_name("image", only_expand=True),
+            camera_asked_for=is_remapped(self._node, "image"),
             answered=self._answered,
             paired=self._paired,
             busy_s=now_s - (busy_since_s or now_s),
             counts=tracker.counts,
             problems=dict(self._stream.problems),
             provider=tracker.provider,
+            space=self._space.states,
+            space_frame=places.header.frame_id if places else None,
+            unplaced=len(places.positions) - len(places.known) if places else 0,
         )
         return self._health.report(snapshot)
 
     def _inputs(self) -> list[MatchingSubscription]:
-        return [each for each in (self._camera, self._detections) if each]
+        return [each for each in (*self._space.subscriptions.values(), self._camera, self._detections) if each]
 
     def _image_decoder(self) -> Decoder:
         if self._compressed:
@@ -161,6 +173,10 @@ class Relay:
         if subscription is self._camera:
             self._stream.receive_image(message, now_s)
             return True
+        if subscription is not self._detections:
+            self._space.deliver(subscription, message, now_s)
+            return True
+        self._space.announce(now_s)
         if missing := subscription.lost - lost:
             cause = f"{missing} in a row, to a full queue or a best-effort link; see node.queue_depth"
             self._stream.note(Problem.LOST_DETECTIONS, cause, missing)
@@ -179,7 +195,7 @@ class Relay:
     def _publish(self, answer: Answer) -> None:
         self._outputs.publish_tracks(answer)
         self._health.add_latency(time.monotonic() - answer.arrival_s)
-        self._answered += 1
+        self._answered, self._places = self._answered + 1, answer.places
         self._paired += answer.image is not None
         self._outputs.publish_extras(answer)
 

@@ -14,6 +14,7 @@ QOS = "qos_overrides"
 class DriverSettings(GeneralSettings):
     autostart: bool = setting(True, "Configure and activate at once, rather than wait for lifecycle requests")
     id_prefix: str = setting("", "Put before every track id, to tell several trackers' ids apart")
+    fixed_frame: str = setting("", "The tf frame of tracks in metres, such as odom. Empty uses the camera's, and no tf")
     image_transport: Literal["raw", "compressed"] = setting("raw", "With compressed, read `image`/compressed")
 
 
@@ -66,13 +67,15 @@ def resolve_node(flat: Mapping[str, Any]) -> NodeConfig:
     """From dotted keys. Raises ValueError for an unknown key or name, or a bad value."""
     sections = (*SELECTORS, "node", "stream", QOS)
     loose = {key: value for key, value in flat.items() if not key.startswith(tuple(f"{name}." for name in sections))}
-    return NodeConfig(
+    config = NodeConfig(
         checked(DriverSettings, loose, "", [f"{name}.*" for name in sections]),
         checked(TopicSettings, _under("node.", flat), "node.", []),
         checked(StreamSettings, _under("stream.", flat), "stream.", []),
         resolve(tracker_keys(flat)),
         {end: _override(end, flat) for end in sorted({key.rpartition(".")[0] for key in _under(f"{QOS}.", flat)})},
     )
+    config.stream.check_frame(config.driver.fixed_frame)
+    return config
 
 
 def _override(end: str, flat: Mapping[str, Any]) -> QosOverride:

@@ -15,6 +15,7 @@ from g2mot_ros.core.tracker import Tracker
 from g2mot_ros.recordings.bags.bag import Bag
 from g2mot_ros.recordings.bags.messages import COMPRESSED_IMAGE, DETECTIONS, RAW_IMAGE, as_boxes, boxes_message
 from g2mot_ros.recordings.bags.salvage import Message, Topic
+from g2mot_ros.recordings.bags.space_topics import space_topics
 from g2mot_ros.recordings.boxes import BoxRows, read_detections, read_identified
 from g2mot_ros.recordings.objects import Objects, from_topic, truth_from_rows
 from g2mot_ros.recordings.recording import Recording
@@ -68,15 +69,19 @@ class BagRecording(Recording):
             first_details.setdefault(problem, detail)
 
         settings = setup.stream_settings()
-        stream = Stream(tracker, settings, id_prefix=setup.id_prefix, decode=self._decode, on_problem=remember)
+        names = {"id_prefix": setup.id_prefix, "fixed_frame": setup.fixed_frame}
+        stream = Stream(tracker, settings, **names, decode=self._decode, on_problem=remember)
+        space = space_topics(self._bag, self._source, self._frames, bool(setup.fixed_frame), self.note)
         stream.show_images(pictures)
         pending: deque[tuple[int, int | None, int]] = deque(maxlen=_MAX_PENDING)
-        for answer in self._feed(stream, camera, delivery, pending):
+        for answer in self._feed(stream, camera, space, delivery, pending):
             found, stamp_ns = answer.detections, None
             while stamp_ns != found.header.stamp_ns:  # past the inputs that the stream refused
                 number, stamp_ns, received_ns = pending.popleft()
             boxes = found.boxes, found.scores, found.labels
-            yield Step(number, found.header, *boxes, answer.image, answer.tracks, received_ns, answer.message)
+            yield Step(
+                number, found.header, *boxes, answer.image, answer.tracks, received_ns, answer.message, answer.places
+            )
         for problem, detail in first_details.items():
             self._notes.append(f"{problem.value} ({stream.problems[problem]} in all); the first: {detail}")
         if first_details and not tracker.counts.frames:
@@ -125,18 +130,28 @@ class BagRecording(Recording):
         return decode_compressed_image if self._camera and self._camera.kind == COMPRESSED_IMAGE else decode_image
 
     def _feed(
-        self, stream: Stream, camera: Topic | None, delivery: Delivery, pending: deque[tuple[int, int | None, int]]
+        self,
+        stream: Stream,
+        camera: Topic | None,
+        space: dict[str, str],
+        delivery: Delivery,
+        pending: deque[tuple[int, int | None, int]],
     ) -> Iterator[Answer]:
         """Hand the stream each message at the time that it was recorded, as the node would have."""
         kept, number, start_ns, now_s = delivery.kept(self.rate_hz), 0, None, 0.0
         if camera:
             stream.expect_images(now_s)
-        for topic, received_ns, message in self._messages(camera):
+        for name in space.values():
+            stream.views.expect(name, now_s)
+        for topic, received_ns, message in self._messages(camera, list(space)):
             start_ns = received_ns if start_ns is None else start_ns
             now_s = max(now_s, (received_ns - start_ns) / NANOSECONDS)
-            if camera:
+            if camera or space:
                 yield from stream.tick(now_s)  # the node's timer would have fired by now
-                if topic == camera.name:
+                if topic in space:
+                    yield from stream.add_space(space[topic], message, now_s)
+                    continue
+                if camera and topic == camera.name:
                     yield from stream.add_image(message, now_s)
                     continue
             number += 1
@@ -145,16 +160,20 @@ class BagRecording(Recording):
                 yield from stream.add_detections(message, now_s)
         yield from stream.flush()
 
-    def _messages(self, camera: Topic | None) -> Iterator[Message]:
+    def _messages(self, camera: Topic | None, space: list[str]) -> Iterator[Message]:
         if self._rows is None:
-            return self._bag.messages([self._frames.name, *([camera.name] if camera else [])])
-        return self._with_rows(self._rows, images=camera is not None)
+            return self._bag.messages([self._frames.name, *([camera.name] if camera else []), *space])
+        return self._with_rows(self._rows, space, images=camera is not None)
 
-    def _with_rows(self, rows: BoxRows, images: bool) -> Iterator[Message]:
+    def _with_rows(self, rows: BoxRows, space: list[str], images: bool) -> Iterator[Message]:
         """Each image, followed by its frame of the file as a detector would have published it."""
-        for number, (topic, received_ns, image) in enumerate(self._bag.messages([self._frames.name]), 1):
-            if images:
+        number = 0
+        for topic, received_ns, image in self._bag.messages([self._frames.name, *space]):
+            if images or topic in space:
                 yield topic, received_ns, image
+            if topic in space:
+                continue
+            number += 1
             span, message = slice(*np.searchsorted(rows.frames, [number, number + 1])), b""
             labels = repeat("") if rows.labels is None else rows.labels[span]
             with suppress(MessageError):

@@ -8,13 +8,14 @@ from typing import TypeAlias
 import numpy as np
 
 from g2mot_ros.recordings.bag_recording import BagRecording
-from g2mot_ros.recordings.bags.messages import DETECTIONS, as_boxes, boxes_message
+from g2mot_ros.recordings.bags.messages import DETECTIONS, DETECTIONS_3D, as_boxes, boxes_message
 from g2mot_ros.recordings.bags.writer import bag_writer
 from g2mot_ros.recordings.boxes import TrackWriter
 from g2mot_ros.recordings.files import written_atomically
 from g2mot_ros.recordings.recording import Recording
 from g2mot_ros.recordings.seqinfo import seqinfo_text
 from g2mot_ros.recordings.steps import Setup, Step
+from g2mot_ros.stream.space.messages import encode_markers, encode_tracks_3d
 from g2mot_ros.stream.state import encode_state
 
 Writer: TypeAlias = Callable[[Step], None]
@@ -60,6 +61,8 @@ def _video(path: Path, recording: Recording, _: Setup) -> Iterator[Writer]:
 
 
 def _bag(path: Path, _: Recording, setup: Setup) -> Iterator[Writer]:
+    from g2mot_ros.drawing import colour_of
+
     with bag_writer(path) as record:
 
         def write(step: Step) -> None:
@@ -69,7 +72,13 @@ def _bag(path: Path, _: Recording, setup: Setup) -> Iterator[Writer]:
                 step.header, as_boxes(names, tracks.boxes, tracks.scores, tracks.labels)
             )
             record("/tracks", DETECTIONS, time_ns, message)
-            record("/tracks/state", "sensor_msgs/msg/PointCloud2", time_ns, encode_state(tracks, step.header))
+            record(
+                "/tracks/state", "sensor_msgs/msg/PointCloud2", time_ns, encode_state(tracks, step.header, step.places)
+            )
+            if step.places:
+                record("/tracks_3d", DETECTIONS_3D, time_ns, encode_tracks_3d(tracks, step.places, setup.id_prefix))
+                markers = encode_markers(tracks, step.places, setup.id_prefix, colour_of)
+                record("/tracks/markers", "visualization_msgs/msg/MarkerArray", time_ns, markers)
 
         yield write
 

@@ -26,6 +26,8 @@ class SequenceRecording(Recording):
 
     def __init__(self, source: Source, *, images: bool, detections: bool) -> None:
         super().__init__()
+        if {source.depth, source.camera_info} - {None, "none"}:
+            raise ValueError(f"--depth and --camera-info name topics of a bag, and {source.path} is no bag")
         if source.image not in (None, "none"):
             raise ValueError(f"--image names a topic, and {source.path} is not a bag")
         self.path = source.path

@@ -28,6 +28,8 @@ class Source:
     rate_hz: float | None = None
     query: g2mot.Query | None = None
     truth_from_zero: bool = False
+    depth: str | None = None
+    camera_info: str | None = None
 
     def absolute(self) -> "Source":
         """The same, for a process with another working folder."""

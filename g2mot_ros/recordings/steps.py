@@ -11,6 +11,7 @@ from g2mot_ros.core.arrays import Floats, Image
 from g2mot_ros.core.tracks import Tracks
 from g2mot_ros.stream.cdr import Header
 from g2mot_ros.stream.settings import StreamSettings
+from g2mot_ros.stream.space.locator import Places
 
 BURST_S = 0.2
 
@@ -29,6 +30,7 @@ class Step(NamedTuple):
     tracks: Tracks
     received_ns: int | None = None  # when a bag's recorder got the detections
     message: bytes | None = None  # the stream's serialised tracks
+    places: Places | None = None
 
 
 class Moment(NamedTuple):
@@ -52,11 +54,16 @@ class Setup:
     def stream_settings(self) -> StreamSettings:
         own = {key.removeprefix(_STREAM): value for key, value in self.parameters.items() if key.startswith(_STREAM)}
         settings: StreamSettings = config.checked(StreamSettings, own, _STREAM, [])
+        settings.check_frame(self.fixed_frame)
         return settings
 
     @property
     def id_prefix(self) -> str:
         return str(self.parameters.get("id_prefix", ""))
+
+    @property
+    def fixed_frame(self) -> str:
+        return str(self.parameters.get("fixed_frame", ""))
 
 
 @dataclass(frozen=True)

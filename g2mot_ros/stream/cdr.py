@@ -47,6 +47,12 @@ class Reader:
         self.position += -self.position % size
         return int(struct.unpack(self.byte_order + code, self._take(size))[0])
 
+    def numbers(self, code: str, count: int) -> tuple[float, ...]:
+        """An array of a known length."""
+        size = struct.calcsize(self.byte_order + code)
+        self.position += -self.position % size if count else 0
+        return struct.unpack(f"{self.byte_order}{count}{code}", self._take(count * size))
+
     def octets(self) -> memoryview:
         return self._take(self.number("I"))
 
@@ -73,15 +79,19 @@ def pack_header(header: Header) -> bytes:
 
 
 class Writer:
-    """Serialises a message that starts with a header, field by field."""
+    """Serialises a message field by field, from its header if it starts with one."""
 
-    def __init__(self, header: Header) -> None:
+    def __init__(self, header: Header | None = None) -> None:
         self._parts: list[bytes | memoryview] = [LITTLE_ENDIAN]
         self._size = 0
-        self._append(pack_header(header))
+        if header:
+            self.header(header)
 
-    def numbers(self, code: str, *values: int) -> "Writer":
-        """Integers of one `struct` code."""
+    def header(self, header: Header) -> "Writer":
+        return self.numbers("I")._append(pack_header(header))
+
+    def numbers(self, code: str, *values: float) -> "Writer":
+        """Numbers of one `struct` code."""
         padding = -self._size % struct.calcsize(f"<{code}")
         return self._append(struct.pack(f"<{padding}x{len(values)}{code}", *values))
 

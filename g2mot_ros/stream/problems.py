@@ -17,6 +17,11 @@ class Problem(Enum):
     NO_IMAGE = "Tracked a frame on boxes alone"
     UNPAIRED = "Found no image with the detections' stamp"
     BOXES_OUTSIDE = "Many boxes lie outside the image"
+    NO_CALIBRATION = "Had no calibration for a frame"
+    NO_DEPTH = "Had no depth for a frame"
+    BAD_DEPTH = "Skipped a depth image that cannot be used"
+    NO_TRANSFORM = "Had no transform for a frame"
+    BAD_TRANSFORM = "Skipped a transform that cannot be used"
     OVERLOAD = "Skipped a frame to catch up"
     TRACKER_FAILED = "Dropped a frame on which the tracker failed"
 

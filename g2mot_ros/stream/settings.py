@@ -28,3 +28,16 @@ class StreamSettings(Settings):
     box_scale_y: float = setting(1.0, "Image pixels for each of the detector's, down", low=1e-3, high=1e5)
     box_offset_x: float = setting(0.0, "Added to x after scaling", unit="px", low=-1e5, high=1e5)
     box_offset_y: float = setting(0.0, "Added to y after scaling", unit="px", low=-1e5, high=1e5)
+    rectified: bool = setting(False, "Whether boxes and depth are in the rectified image, and not in the raw one")
+    depth_tolerance_s: float = setting(
+        0.02, "How far a depth image's stamp may be from its detections'", unit="s", low=0, high=60
+    )
+    space_wait_s: float = setting(
+        0.3, "The longest that detections wait for depth, calibration and transforms", unit="s", low=0, high=60
+    )
+    ground_plane: bool = setting(False, "Where depth gives no range, take it from a box's foot on a level floor")
+    ground_height_m: float = setting(0.0, "The floor's z in fixed_frame", unit="m", low=-1e5, high=1e5)
+
+    def check_frame(self, fixed_frame: str) -> None:
+        if self.ground_plane and not fixed_frame:
+            raise ValueError("stream.ground_plane needs a fixed_frame whose z points up, such as odom")

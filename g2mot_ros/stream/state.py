@@ -4,6 +4,7 @@ import numpy as np
 
 from g2mot_ros.core.tracker import Tracks
 from g2mot_ros.stream.cdr import Header, Writer
+from g2mot_ros.stream.space.locator import Places
 
 POINT = np.dtype(
     [
@@ -16,16 +17,21 @@ POINT = np.dtype(
 _DATATYPES = {"i": 5, "u": 6, "f": 7}  # PointField's INT32, UINT32 and FLOAT32
 
 
-def encode_state(tracks: Tracks, header: Header) -> bytes:
-    """In the order of the tracks. Lengths are in pixels, and everything along z is 0."""
+def encode_state(tracks: Tracks, header: Header, places: Places | None = None) -> bytes:
+    """In the order of the tracks. Lengths are in metres with `places`, and otherwise in pixels with 0 along z."""
     points = np.zeros(len(tracks), POINT)
     points["id"], points["detection_index"], points["age"] = tracks.ids, tracks.detection_index, tracks.ages
-    centres = (tracks.boxes[:, :2] + tracks.boxes[:, 2:]) / 2
-    for prefix, pairs in (("", centres), ("v", tracks.velocities), ("std_", tracks.centre_std)):
-        points[f"{prefix}x"], points[f"{prefix}y"] = pairs.T
+    if places:
+        spreads = np.sqrt(places.covariances.diagonal(axis1=1, axis2=2)[:, :3])
+        header, vectors = places.header, (places.positions, places.velocities, spreads)
+    else:
+        vectors = (tracks.boxes[:, :2] + tracks.boxes[:, 2:]) / 2, tracks.velocities, tracks.centre_std
+    for prefix, vector in zip(("", "v", "std_"), vectors, strict=True):
+        for axis, column in zip("xyz", vector.T, strict=False):
+            points[prefix + axis] = column
     fields = POINT.fields or {}
     writer = Writer(header).numbers("I", 1, len(points), len(fields))
     for name, (kind, offset, *_) in fields.items():
         writer.string(name).numbers("I", offset).numbers("B", _DATATYPES[kind.kind]).numbers("I", 1)
     writer.numbers("B", False).numbers("I", POINT.itemsize, points.nbytes).octets(points.tobytes())
-    return writer.numbers("B", True).message()
+    return writer.numbers("B", not np.isnan(points["x"]).any()).message()

@@ -16,12 +16,15 @@ from g2mot_ros.stream.pairing import Pairing
 from g2mot_ros.stream.pixel_space import FitCheck, in_image_pixels
 from g2mot_ros.stream.problems import Note, Problem
 from g2mot_ros.stream.settings import StreamSettings
+from g2mot_ros.stream.space.locator import Hints, Locator, Places, warm_up
+from g2mot_ros.stream.space.views import Request, View, Views
 from g2mot_ros.stream.timeline import Moment, Timeline
 from g2mot_ros.stream.tracks import encode_tracks
 
 __all__ = ["Answer", "Problem", "Stream"]
 
 _EMPTY_ARRAY = LITTLE_ENDIAN + bytes(16)  # a zero stamp, no frame_id and no detections
+_NO_HINTS = Hints()
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,14 @@ class Answer:
     tracks: Tracks
     message: bytes
     arrival_s: float
+    places: Places | None = None  # once 3D is on
 
 
 class _Frame(NamedTuple):
     detections: Detections
     moment: Moment
     arrival_s: float
+    stamp_ns: int | None  # None if the stamp means nothing
 
 
 class Stream:
@@ -56,6 +61,7 @@ class Stream:
         settings: StreamSettings | None = None,
         *,
         id_prefix: str = "",
+        fixed_frame: str = "",
         decode: Decoder = decode_image,
         on_problem: Note | None = None,
     ) -> None:
@@ -68,7 +74,9 @@ class Stream:
         self._on_problem = on_problem
         self._timeline = Timeline(self.settings, self.note)
         self._pairing = Pairing[_Frame](self.settings, self.note)
-        self._backlog = Backlog[tuple[_Frame, bytes | None]](self.note)
+        self.views = Views[tuple[_Frame, bytes | None]](self.settings, fixed_frame, self.note)
+        self._locator = Locator()
+        self._backlog = Backlog[tuple[_Frame, bytes | None, View | None]](self.note)
         self._fit = FitCheck(self.note)
         self._now_s = 0.0
         self._received: _Frame | None = None
@@ -78,11 +86,16 @@ class Stream:
     @property
     def deadline_s(self) -> float | None:
         """When `step` next has work even if nothing arrives."""
-        return self._now_s if self._backlog.busy else self._pairing.deadline_s
+        if self._backlog.busy:
+            return self._now_s
+        return min(
+            (each for each in (self._pairing.deadline_s, self.views.deadline_s) if each is not None), default=None
+        )
 
     def warm_up(self) -> None:
         """Compile the tracker and the codec."""
         self.tracker.warm_up()
+        warm_up(transforms=self.views.wanted)
         nothing = decode_detections(_EMPTY_ARRAY)
         encode_tracks(Tracker(self.tracker.config).update(nothing.boxes, nothing.scores, stamp=0), nothing, "")
 
@@ -99,16 +112,20 @@ class Stream:
 
     def reconfigure(self, config: Config, settings: StreamSettings) -> None:
         """Apply changed settings, with tracks kept. Raises ValueError, and changes nothing, if that cannot be done."""
+        settings.check_frame(self.views.fixed_frame)
         if config != self.tracker.config:
             self.tracker.reconfigure(config)
             self._before_jump = None
         self.settings = self._timeline.settings = self._pairing.settings = settings
+        self.views.configure(settings)
 
     def reset(self, *, restart_ids: bool = False) -> None:
         """Forget the tracks, the time and the kept images. Call `flush` first, to answer what is waiting."""
         self.tracker.reset(restart_ids=restart_ids)
         self._timeline.restart()
         self._pairing.forget_images()
+        self.views.forget()
+        self._locator.reset()
         self._received = self._tracked_era = self._before_jump = None
 
     def add_detections(self, message: bytes, now_s: float) -> list[Answer]:
@@ -117,6 +134,11 @@ class Stream:
 
     def add_image(self, message: bytes, now_s: float) -> list[Answer]:
         self.receive_image(message, now_s)
+        return self.tick(now_s)
+
+    def add_space(self, topic: str, message: bytes, now_s: float) -> list[Answer]:
+        """A message of depth, camera_info, /tf or /tf_static."""
+        self.views.receive(topic, message, now_s)
         return self.tick(now_s)
 
     def tick(self, now_s: float) -> list[Answer]:
@@ -141,11 +163,14 @@ class Stream:
         if self._received and self._received.moment.era != moment.era:
             self._release(now_s, wait=False)
             self._pairing.follow_jump(self._received.detections.header.stamp_ns, stamp_ns)
+            self.views.follow_jump(self._received.detections.header.stamp_ns, stamp_ns)
         else:
             self._pairing.confirm_jump()
-        self._received = _Frame(detections, moment, now_s)
+            self.views.confirm_jump()
+        self.views.notice_poses(detections)
         stamped = moment.stamped and self.settings.time_source == "stamp"
-        self._pairing.add_frame(stamp_ns if stamped else None, self._received, now_s)
+        self._received = _Frame(detections, moment, now_s, stamp_ns if stamped else None)
+        self._pairing.add_frame(self._received.stamp_ns, self._received, now_s)
         self._release(now_s)
 
     def receive_image(self, message: bytes, now_s: float) -> None:
@@ -171,29 +196,44 @@ class Stream:
 
     def _release(self, now_s: float, *, wait: bool = True) -> None:
         self._now_s = now_s
-        for pair in self._pairing.release(now_s, wait=wait):
-            self._backlog.add(pair, now_s)
+        for frame, image in self._pairing.release(now_s, wait=wait):
+            if self.views.wanted:
+                self.views.add(Request((frame, image), frame.detections, frame.stamp_ns, frame.arrival_s))
+            else:
+                self._backlog.add((frame, image, None), now_s)
+        for pair, view in self.views.release(now_s, wait=wait) if self.views.wanted else ():
+            self._backlog.add((*pair, view), now_s)
 
     def _answer_all(self) -> list[Answer]:
         pairs = iter(lambda: self._backlog.take(self._now_s, self.settings.max_backlog_s), None)
         return [answer for pair in pairs if (answer := self._track(*pair))]
 
-    def _track(self, frame: _Frame, image_message: bytes | None) -> Answer | None:
-        detections, moment, arrival_s = frame
+    def _track(self, frame: _Frame, image_message: bytes | None, view: View | None) -> Answer | None:
+        detections, moment, arrival_s, _ = frame
         image = None if image_message is None else self._pixels(image_message, detections)
         try:
             self._enter(moment.era)
+            hints = self._locator.look(detections, view, self.settings) if view else _NO_HINTS
             tracks = self.tracker.update(
-                detections.boxes, detections.scores, stamp=moment.seconds, labels=detections.labels, image=image
+                detections.boxes,
+                detections.scores,
+                stamp=moment.seconds,
+                labels=detections.labels,
+                image=image,
+                camera_move=hints.camera_move,
+                ranges=hints.ranges,
             )
+            places = self._locator.place(tracks, detections, view, moment.seconds) if view else None
         except Exception as error:  # a plugin may raise anything, and the next frame may be fine
             self.note(Problem.TRACKER_FAILED, repr(error))
             return None
-        return Answer(detections, image, tracks, encode_tracks(tracks, detections, self._id_prefix), arrival_s)
+        return Answer(detections, image, tracks, encode_tracks(tracks, detections, self._id_prefix), arrival_s, places)
 
     def _enter(self, era: int) -> None:
         """Start afresh in a new era, but keep the old tracks for one frame, in case its stamp was a stray."""
         before_jump, self._before_jump = self._before_jump, None
+        if self._tracked_era != era:
+            self._locator.reset()
         if before_jump and before_jump[0] == era:
             self.tracker = before_jump[1]
         elif self._tracked_era is not None and self._tracked_era != era:

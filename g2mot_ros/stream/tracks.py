@@ -1,11 +1,12 @@
 """Writes tracks straight from arrays to a serialised vision_msgs/Detection2DArray (4.x)."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from g2mot_ros.core.arrays import Floats, Ints
 from g2mot_ros.core.kernels import kernel
 from g2mot_ros.core.tracker import Tracks
-from g2mot_ros.stream.cdr import LITTLE_ENDIAN, pack_header
+from g2mot_ros.stream.cdr import LITTLE_ENDIAN, Header, pack_header
 from g2mot_ros.stream.detections import (
     BOX_DOUBLES,
     DOUBLE,
@@ -18,21 +19,15 @@ from g2mot_ros.stream.detections import (
     aligned,
 )
 
-# A detection's numbers, and the most padding that its five alignments can add.
-_ROOM_BESIDE_STRINGS = 3 * WORD + (1 + POSE_DOUBLES + BOX_DOUBLES) * DOUBLE + 5 * DOUBLE
+# A detection's lengths, and the most padding that its five alignments can add.
+_ROOM_BESIDE_STRINGS = 3 * WORD + 5 * DOUBLE
 
 
 def encode_tracks(tracks: Tracks, source: Detections, id_prefix: str) -> bytes:
     """The answer to `source`, under its header. A track carries the pose and angle of the detection it matched."""
-    header = np.frombuffer(pack_header(source.header), np.uint8)
-    rows = zip(tracks.labels.tolist(), tracks.ids.tolist(), strict=True)
-    strings = "".join([f"{label}\0{id_prefix}{number}\0" for label, number in rows]).encode()
-    room = (len(tracks) + 1) * (len(header) + _ROOM_BESIDE_STRINGS) + len(strings)
-    octets = np.zeros(aligned(room, DOUBLE), np.uint8)
-    size = _write_tracks(
-        Payload(octets, octets.view("<u4"), octets.view("<f8")),
-        header,
-        np.frombuffer(strings, np.uint8),
+    numbers = np.zeros((len(tracks), 1 + POSE_DOUBLES + BOX_DOUBLES))
+    _fill_numbers(
+        numbers,
         # Copies, so that the kernel meets one layout of array and never compiles on a live frame.
         np.array(tracks.boxes, np.float64, order="C"),
         np.array(tracks.scores, np.float64),
@@ -40,7 +35,21 @@ def encode_tracks(tracks: Tracks, source: Detections, id_prefix: str) -> bytes:
         source.angles,
         source.poses,
     )
-    return LITTLE_ENDIAN + octets[:size].data
+    return encode_array(source.header, tracks.labels, tracks.ids, id_prefix, numbers)
+
+
+def encode_array(header: Header, labels: NDArray[np.object_], ids: Ints, id_prefix: str, numbers: Floats) -> bytes:
+    """A Detection2DArray or a Detection3DArray, which differ only in the box that ends each row of `numbers`.
+
+    Before it come the score and the pose with its covariance.
+    """
+    packed = np.frombuffer(pack_header(header), np.uint8)
+    rows = zip(labels.tolist(), ids.tolist(), strict=True)
+    strings = "".join([f"{label}\0{id_prefix}{number}\0" for label, number in rows]).encode()
+    room = (len(ids) + 1) * (len(packed) + _ROOM_BESIDE_STRINGS) + len(strings) + numbers.nbytes
+    octets = np.zeros(aligned(room, DOUBLE), np.uint8)
+    payload = Payload(octets, octets.view("<u4"), octets.view("<f8"))
+    return LITTLE_ENDIAN + octets[: _write_array(payload, packed, np.frombuffer(strings, np.uint8), numbers)].data
 
 
 @kernel
@@ -67,24 +76,10 @@ def _write_next_string(payload: Payload, at: int, strings: Octets) -> tuple[int,
 
 
 @kernel
-def _write_tracks(
-    payload: Payload,
-    header: Octets,
-    strings: Octets,
-    boxes: Floats,
-    scores: Floats,
-    sources: Ints,
-    angles: Floats,
-    poses: Floats,
-) -> int:
-    """Fill a zeroed payload and return its length. `strings` holds each track's label and then its id."""
-    at = _write_word(payload, _write_octets(payload, 0, header), len(boxes))
+def _fill_numbers(numbers: Floats, boxes: Floats, scores: Floats, sources: Ints, angles: Floats, poses: Floats) -> None:
     for row, source in enumerate(sources):
-        at = _write_word(payload, _write_octets(payload, aligned(at, WORD), header), 1)
-        at, strings = _write_next_string(payload, at, strings)
-        score = aligned(at, DOUBLE) // DOUBLE
-        pose, box = payload.doubles[score + 1 :], payload.doubles[score + 1 + POSE_DOUBLES :]
-        payload.doubles[score] = scores[row]
+        pose, box = numbers[row, 1:], numbers[row, 1 + POSE_DOUBLES :]
+        numbers[row, 0] = scores[row]
         left, top, right, bottom = boxes[row]
         box[0], box[1], box[3], box[4] = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
         if 0 <= source < len(poses):
@@ -93,5 +88,17 @@ def _write_tracks(
                 pose[index] = poses[source, index]
         else:
             pose[ORIENTATION_W] = 1.0
-        at, strings = _write_next_string(payload, (score + 1 + POSE_DOUBLES + BOX_DOUBLES) * DOUBLE, strings)
+
+
+@kernel
+def _write_array(payload: Payload, header: Octets, strings: Octets, numbers: Floats) -> int:
+    """Fill a zeroed payload and return its length. `strings` holds each track's label and then its id."""
+    at = _write_word(payload, _write_octets(payload, 0, header), len(numbers))
+    for row in range(len(numbers)):
+        at = _write_word(payload, _write_octets(payload, aligned(at, WORD), header), 1)
+        at, strings = _write_next_string(payload, at, strings)
+        first = aligned(at, DOUBLE) // DOUBLE
+        for index in range(numbers.shape[1]):
+            payload.doubles[first + index] = numbers[row, index]
+        at, strings = _write_next_string(payload, (first + numbers.shape[1]) * DOUBLE, strings)
     return at

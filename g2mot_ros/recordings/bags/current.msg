@@ -27,3 +27,17 @@ float64 theta
 MSG: vision_msgs/Point2D
 float64 x
 float64 y
+================================================================================
+MSG: vision_msgs/Detection3DArray
+std_msgs/Header header
+Detection3D[] detections
+================================================================================
+MSG: vision_msgs/Detection3D
+std_msgs/Header header
+ObjectHypothesisWithPose[] results
+BoundingBox3D bbox
+string id
+================================================================================
+MSG: vision_msgs/BoundingBox3D
+geometry_msgs/Pose center
+geometry_msgs/Vector3 size

@@ -13,6 +13,7 @@ from g2mot_ros.core.arrays import Floats, Image
 from g2mot_ros.stream.cdr import NANOSECONDS, Header
 
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
+DETECTIONS_3D = "vision_msgs/msg/Detection3DArray"
 RAW_IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 

@@ -1,0 +1,1 @@
+"""Tracks in metres, from calibration, depth and transforms."""
