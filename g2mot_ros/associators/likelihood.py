@@ -17,7 +17,6 @@ from g2mot_ros.core.table import TrackTable
 
 GATE = 60.0  # squared standard deviations of the prediction, on top of half a box
 SHARP_VAR = 0.01  # a prediction with this variance, in box areas, is charged nothing for vagueness
-USUAL_INTERVAL_S = 0.1
 SCORE_MEMORY_S = 0.19
 SCORE_VAR_RATE = 0.005
 RANGE_NOISE, RANGE_SPEED_M_S = 0.05, 1.0  # a share of the range, and how fast it may change
@@ -32,7 +31,6 @@ new_steadiness = partial(single, STEADINESS, score_var=0.01)
 
 class LikelihoodSettings(Settings):
     reward: float = setting(11.1, "The log-odds of a perfect match against a new object", low=4, high=20)
-    interval_reward: float = setting(0.31, "Added to that for each factor e in the frame interval", low=0, high=2)
     tail: float = setting(3.5, "Degrees of freedom of the errors' Student-t distribution", low=1, high=1000)
     size_weight: float = setting(0.41, "The weight of an error in size against one in position", low=0, high=2)
     vagueness_weight: float = setting(
@@ -69,7 +67,6 @@ class Likelihood:
             scene,
             self._packed,
             frame.stamp,
-            frame.interval_s,
             appearance is not None,
         )
         if appearance:
@@ -94,19 +91,19 @@ def _gains(
     scene: Single,
     settings: Single,
     stamp: float,
-    interval_s: float,
     with_looks: bool,
 ) -> tuple[Records, Floats]:
     """Each near pair's log-odds against the track being missed and the detection being new."""
     steadiness, rules = scene[0], settings[0]
-    reward = rules.reward + rules.interval_reward * math.log(min(max(interval_s / USUAL_INTERVAL_S, 0.1), 10.0))
     slack = rules.look_limit if with_looks else 0.0  # what appearance may yet add
-    pairs = within_reach(tracks, detections, _reach(tracks, detections, rules, reward + slack))
+    pairs = within_reach(tracks, detections, _reach(tracks, detections, rules, rules.reward + slack))
     gains, count = np.empty(len(pairs)), 0
     for pair in pairs:
         track, detection = tracks[pair.track], detections[pair.detection]
         if detection.trust > -math.inf:
-            gain = reward + track.prior + rules.trust_weight * detection.trust - _box_cost(track, detection, rules)
+            gain = (
+                rules.reward + track.prior + rules.trust_weight * detection.trust - _box_cost(track, detection, rules)
+            )
             if not track.misses:
                 change = _score_change(recent[pair.track].score, detection.score)
                 gain -= rules.score_weight * (2 * math.log1p(change**2 / (3 * steadiness.score_var + 3e-3)) - 1)

@@ -20,6 +20,7 @@ from g2mot_ros.motion.leaps import STRAYS, count_strays, leaps, reopen
 from g2mot_ros.motion.modes import MODES, STEP, interact, measure_modes, publish, squared_scale, start_modes, step_mode
 from g2mot_ros.motion.pace import note_pace
 
+LAG_WEIGHT = 0.73  # a detector's errors also persist, so not all of the measured lag is the filter's
 USUAL_TRUST = 2.0  # a detection with these log-odds has the settings' noise
 OWN_NOISE_S, OWN_NOISE_MEMORY_S = 0.27, 3.0
 
@@ -59,12 +60,6 @@ class AdaptiveSettings(Settings):
     mode_changes: float = setting(1.2, "How often a track draws its mode anew", unit="1/s", low=0.02, high=10)
     agile_share: float = setting(0.23, "The share of time in the agile mode", low=0.02, high=0.9)
     mode_decisiveness: float = setting(0.46, "The power on the modes' likelihood ratio", low=0.05, high=1)
-    outlier_damping: float = setting(
-        0.011, "The share of an innovation's square that is added to its noise", low=0, high=0.3
-    )
-    cut_edges: float = setting(
-        0.073, "How far a surprising size discounts the centre, as when one edge is cut", low=0, high=2
-    )
     caution: float = setting(0.96, "How far a doubtful match's correction is withheld; 0 never", low=0, high=3)
     leap_reward: float = setting(5.5, "The worth of a match far outside the prediction; 0 allows none", low=0, high=12)
     camera: bool = setting(True, "Follow the camera's motion in the images, where there are any")
@@ -192,7 +187,7 @@ def _correct(
     interval_s: float,
 ) -> None:
     levels, rules = scene[0].levels, settings[0]
-    errors, noise_var = np.empty(4), np.empty(4)
+    errors = np.empty(4)
     for row, track in enumerate(tracks):
         if track.detection == NONE:
             continue
@@ -201,15 +196,12 @@ def _correct(
         for axis in range(4):
             errors[axis] = measured[axis] - predicted[axis]
         _take_lessons(track, modes, detection, errors, levels, interval_s)
-        for axis in range(4):
-            noise_var[axis] = detection.noise_var[axis] + rules.outlier_damping * errors[axis] ** 2
-        for axis in range(2):
-            noise_var[axis] += rules.cut_edges * (errors[axis + 2] / 2) ** 2
-            if modes.leapt and interval_s > 0:
+        if modes.leapt and interval_s > 0:
+            for axis in range(2):
                 reopen(modes.calm, axis, errors[axis], interval_s)
                 reopen(modes.agile, axis, errors[axis], interval_s)
         belief = (1 - track.doubt) ** rules.caution if track.doubt else 1.0
-        measure_modes(modes, measured, noise_var, belief, rules.mode_decisiveness)
+        measure_modes(modes, measured, detection.noise_var, belief, rules.mode_decisiveness)
         modes.leapt = False
         publish(modes, track)
         _lean_to_detection(track, modes, detection, levels, rules)
@@ -240,7 +232,7 @@ def _lean_to_detection(track: Record, modes: Record, detection: Record, levels: 
     """The filters are stiff enough to hold an identity, which is too stiff for the box that is reported."""
     for axis in range(4):
         modes.residual[axis] = detection.box[axis] - track.box[axis]
-        noise = modes.residual[axis] * min(max(rules.smoothing * (1 - 0.73 * lag(levels, axis)), 0.0), 1.0)
+        noise = modes.residual[axis] * min(max(rules.smoothing * (1 - LAG_WEIGHT * lag(levels, axis)), 0.0), 1.0)
         limit = rules.smoothing_limit * detection.box[2 + axis % 2]
         track.box[axis] = detection.box[axis] - noise / (1 + (noise / limit) ** 2)
 

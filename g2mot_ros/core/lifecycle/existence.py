@@ -12,7 +12,6 @@ from g2mot_ros.core.kernels import kernel, single
 from g2mot_ros.core.lifecycle.base import Lifecycle, LifecycleSettings, is_coasting, is_sound, lost_s
 from g2mot_ros.core.lifecycle.habits import (
     HABITS,
-    LONG_LOSS_S,
     brief_share,
     churn,
     is_established,
@@ -20,7 +19,6 @@ from g2mot_ros.core.lifecycle.habits import (
     note_death,
     note_miss,
     note_return,
-    return_odds,
 )
 from g2mot_ros.core.lifecycle.scores import SCALE, learn_scores, rate_scores
 from g2mot_ros.core.odds import chance
@@ -53,8 +51,7 @@ class ExistenceSettings(LifecycleSettings):
     hit_evidence: float = setting(0.74, "Log-odds for a sighting, before its score counts", low=-1, high=3)
     trust_evidence: float = setting(0.73, "The share of a sighting's log-odds that its track gains", low=0.1, high=2)
     overlap_evidence: float = setting(1.0, "Log-odds off a sighting that lies within a tracked box", low=0, high=4)
-    miss_evidence: float = setting(1.0, "The weight of absence against existence", low=0.1, high=5)
-    hidden_share: float = setting(0.68, "How far being behind another box excuses absence", low=0, high=1)
+    miss_evidence: float = setting(0.8, "The weight of absence against existence", low=0.1, high=5)
     most_odds: float = setting(8.2, "The highest log-odds that a track can reach", low=2, high=15)
     confirm_odds: float = setting(
         1.0, "The log-odds that confirm a track; -10 shows every track at once", low=-10, high=5
@@ -64,7 +61,6 @@ class ExistenceSettings(LifecycleSettings):
     absence_weight: float = setting(2.0, "How fast a lost track's claim on a box fades", low=0, high=5)
     newcomer_penalty: float = setting(1.8, "How much weaker an unconfirmed track's claim is", low=0, high=5)
     turnover_weight: float = setting(1.5, "How far frequent births weaken every track's claim", low=0, high=3)
-    return_weight: float = setting(0.35, "How far the record of returns sways a lost track's claim", low=0, high=3)
     coast_chance: float = setting(
         0.51, "Show a missed track where it is this likely to be right; 1 never does", low=0.2, high=1
     )
@@ -117,12 +113,11 @@ def _dead(tracks: Records, lives: Records, scene: Single, settings: Single, stam
 def _rate(tracks: Records, lives: Records, scene: Single, settings: Single, detections: Records) -> None:
     habits, rules = scene[0].habits, settings[0]
     rate_scores(scene[0].scores, detections, rules)
-    for_all, for_long_lost = -rules.turnover_weight * churn(habits), rules.return_weight * return_odds(habits)
+    for_all = -rules.turnover_weight * churn(habits)
     for row, track in enumerate(tracks):
         life = lives[row]
         track.prior = for_all - math.log1p(math.exp(-life.odds)) - rules.newcomer_penalty * (not track.confirmed)
         if track.misses:
-            track.prior += for_long_lost * min(life.lost_s / LONG_LOSS_S, 1.0)
             track.prior -= rules.absence_weight * _absence(life.lost_s)
 
 
@@ -138,11 +133,11 @@ def _unclaimed(detections: Records) -> Ints:
 
 @kernel
 def _covers(tracks: Records, lives: Records, detections: Records, rules: Record) -> Floats:
-    """The largest share of each track that lies within another track's detection. Sure tracks in view need none."""
+    """The largest share of each track that lies within another track's detection. Only unsure tracks need it."""
     windows, targets = np.full((len(tracks), 4), np.nan), np.empty((len(detections), 4))
     owners, count = np.empty(len(detections), np.int64), 0
     for row, track in enumerate(tracks):
-        if track.misses or lives[row].odds < rules.most_odds - 1:
+        if not track.misses and lives[row].odds < rules.most_odds - 1:
             put(windows[row], corners_of(track.box))
         if not track.misses and track.hits > 1:
             put(targets[count], four(detections[track.detection].corners))
@@ -177,7 +172,7 @@ def _judge(
     for row, track in enumerate(tracks):
         life, cover = lives[row], covers[row]
         if track.misses:
-            _miss(track, life, habits, rules, cover, max(stamp - track.seen_at, track.misses * period_s / 2))
+            _miss(track, life, habits, rules, max(stamp - track.seen_at, track.misses * period_s / 2))
             track.shown = is_coasting(track, rules.coast_s, stamp) or _worth_showing(track, life, habits, rules)
             continue
         trust = detections[track.detection].trust
@@ -188,7 +183,7 @@ def _judge(
             if cover < CLEAR and not life.misses:
                 evidence = max(evidence, STEADY_EVIDENCE_PER_S * min(step_s, 2 * FRESH_EVIDENCE_S))
             life.odds = min(life.odds + evidence, rules.most_odds)
-            note_return(habits, track, life.misses, life.lost_s)
+            note_return(habits, track, life.misses)
             life.misses, life.lost_s = 0, 0.0
             followed += 1
         if not track.confirmed and life.odds > rules.confirm_odds:
@@ -210,8 +205,8 @@ def _first_odds(trust: float, cover: float, rules: Record, opening: bool) -> flo
 
 
 @kernel
-def _miss(track: Record, life: Record, habits: Record, rules: Record, cover: float, lost_s: float) -> None:
-    life.odds -= rules.miss_evidence * (1 - rules.hidden_share * cover) * (_absence(lost_s) - _absence(life.lost_s))
+def _miss(track: Record, life: Record, habits: Record, rules: Record, lost_s: float) -> None:
+    life.odds -= rules.miss_evidence * (_absence(lost_s) - _absence(life.lost_s))
     life.misses, life.lost_s = track.misses, lost_s
     note_miss(habits, track)
 
