@@ -2,18 +2,19 @@
 
 import math
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
 from g2mot_ros.associators.resemblance import Resemblance
 from g2mot_ros.core.arrays import Floats, Ints, Record, Records, Single
-from g2mot_ros.core.assignment import assign, no_matches
+from g2mot_ros.core.assignment import Contests, no_matches, settle, solve
 from g2mot_ros.core.frame import NONE, Frame
 from g2mot_ros.core.geometry import footed
-from g2mot_ros.core.kernels import kernel, packed, single
+from g2mot_ros.core.kernels import kernel, packed, pinned, single
 from g2mot_ros.core.overlaps import within_reach
 from g2mot_ros.core.settings import Settings, setting
-from g2mot_ros.core.table import TrackTable
+from g2mot_ros.core.table import Layout, Memory, TrackTable
 
 GATE = 60.0  # squared standard deviations of the prediction, on top of half a box
 SHARP_VAR = 0.01  # a prediction with this variance, in box areas, is charged nothing for vagueness
@@ -26,7 +27,8 @@ RANGE_LIMIT = 11.0  # log-odds; the depth in a box may be an occluder's
 RECENT = np.dtype([("score", float), ("at", float), ("range_m", float), ("range_at", float)])
 # Of a track's score about its recent mean, relative to its size.
 STEADINESS = np.dtype([("score_var", float)])
-new_steadiness = partial(single, STEADINESS, score_var=0.01)
+LAYOUT = Layout("likelihood", RECENT, partial(single, STEADINESS, score_var=0.01))
+Undecided: TypeAlias = tuple[Contests, Records, Floats] | None
 
 
 class LikelihoodSettings(Settings):
@@ -55,47 +57,54 @@ class Likelihood:
 
     def __init__(self, settings: LikelihoodSettings) -> None:
         self._packed = packed(settings, LikelihoodSettings)
-        self._uses_looks = settings.look_weight > 0
+        self._uses_looks, self._look_limit = settings.look_weight > 0, settings.look_limit
 
     def match(self, table: TrackTable, frame: Frame) -> Ints:
-        recent, scene = table.columns("likelihood", RECENT), table.state("likelihood", new_steadiness)
-        appearance = frame.appearance if self._uses_looks else None
-        pairs, gains = _gains(
-            table.tracks,
-            recent,
-            frame.detections,
-            scene,
-            self._packed,
-            frame.stamp,
-            appearance is not None,
-        )
-        if appearance:
-            gains += Resemblance(table, frame, appearance, self._packed).evidence(pairs, gains)
-        matches = no_matches(table)
-        assign(table, frame, matches, pairs, gains)
-        _weigh_doubts(table.tracks, len(frame.detections), pairs, gains, matches, self._packed)
+        memory, matches = table.memory(LAYOUT), no_matches(table)
+        if frame.appearance and self._uses_looks:
+            pairs, gains = _gains(memory, self._packed, frame.detections, frame.stamp, self._look_limit)
+            gains += Resemblance(table, frame, frame.appearance, self._packed).evidence(pairs, gains)
+            undecided = _decide(table.tracks, self._packed, frame.detections, pairs, gains, matches)
+        else:
+            undecided = _decide_on_boxes(memory, self._packed, frame.detections, frame.stamp, matches)
+        if undecided:
+            contests, pairs, gains = undecided
+            solve(contests, matches)
+            _weigh_doubts(table.tracks, len(frame.detections), pairs, gains, matches, self._packed)
         return matches
 
     def remember(self, table: TrackTable, frame: Frame) -> None:
-        recent, scene = table.columns("likelihood", RECENT), table.state("likelihood", new_steadiness)
-        _remember(table.tracks, recent, frame.detections, scene, frame.stamp)
+        _remember(table.memory(LAYOUT), frame.detections, frame.stamp)
         if frame.appearance and self._uses_looks:
             Resemblance(table, frame, frame.appearance, self._packed).remember()
 
 
+@pinned
+def _decide_on_boxes(memory: Memory, settings: Single, detections: Records, stamp: float, matches: Ints) -> Undecided:
+    """In one call, since a small frame's pairs cost more to hand to Python than to match."""
+    pairs, gains = _gains(memory, settings, detections, stamp, 0.0)
+    return _decide(memory[0], settings, detections, pairs, gains, matches)
+
+
 @kernel
-def _gains(
-    tracks: Records,
-    recent: Records,
-    detections: Records,
-    scene: Single,
-    settings: Single,
-    stamp: float,
-    with_looks: bool,
-) -> tuple[Records, Floats]:
-    """Each near pair's log-odds against the track being missed and the detection being new."""
+def _decide(
+    tracks: Records, settings: Single, detections: Records, pairs: Records, gains: Floats, matches: Ints
+) -> Undecided:
+    contests = settle(tracks, detections, matches, pairs, gains)
+    if contests is not None:
+        return contests, pairs, gains
+    _weigh_doubts(tracks, len(detections), pairs, gains, matches, settings)
+    return None
+
+
+@kernel
+def _gains(memory: Memory, settings: Single, detections: Records, stamp: float, slack: float) -> tuple[Records, Floats]:
+    """Each near pair's log-odds against the track being missed and the detection being new.
+
+    `slack` is what appearance may yet add.
+    """
+    tracks, recent, scene = memory
     steadiness, rules = scene[0], settings[0]
-    slack = rules.look_limit if with_looks else 0.0  # what appearance may yet add
     pairs = within_reach(tracks, detections, _reach(tracks, detections, rules, rules.reward + slack))
     gains, count = np.empty(len(pairs)), 0
     for pair in pairs:
@@ -106,10 +115,10 @@ def _gains(
             )
             if not track.misses:
                 change = _score_change(recent[pair.track].score, detection.score)
-                gain -= rules.score_weight * (2 * math.log1p(change**2 / (3 * steadiness.score_var + 3e-3)) - 1)
+                gain -= rules.score_weight * (2 * math.log(1 + change**2 / (3 * steadiness.score_var + 3e-3)) - 1)
             if detection.range_m and recent[pair.track].range_m:
                 surprise = _range_surprise(recent[pair.track], detection.range_m, stamp)
-                gain -= min(2.5 * math.log1p(surprise**2 / 4), RANGE_LIMIT)
+                gain -= min(2.5 * math.log(1 + surprise**2 / 4), RANGE_LIMIT)
             pairs[count], gains[count] = pair, gain
             count += gain + slack > 0
     return pairs[:count], gains[:count]
@@ -131,7 +140,7 @@ def _reach(tracks: Records, detections: Records, rules: Record, reward: float) -
             budget = (
                 reward + track.prior + rules.trust_weight * most_trust - rules.vagueness_weight * math.log(vagueness)
             )
-            gate = min(gate, rules.tail * math.expm1(budget / ((rules.tail + 4) / 2)))
+            gate = min(gate, rules.tail * (math.exp(budget / ((rules.tail + 4) / 2)) - 1))
         for axis in range(2):
             reach[row, axis] = (
                 math.sqrt(gate * track.box_var[axis] + track.box[axis + 2] ** 2 / 4) if gate > 0 else np.nan
@@ -148,7 +157,9 @@ def _box_cost(track: Record, detection: Record, rules: Record) -> float:
         variance = track.box_var[axis] + detection.noise_var[axis]
         misfit += (1.0 if axis < 2 else rules.size_weight) * (measured[axis] - predicted[axis]) ** 2 / variance
         vagueness *= variance / sharp_var
-    return float((rules.tail + 4) / 2 * math.log1p(misfit / rules.tail) + rules.vagueness_weight * math.log(vagueness))
+    return float(
+        (rules.tail + 4) / 2 * math.log(1 + misfit / rules.tail) + rules.vagueness_weight * math.log(vagueness)
+    )
 
 
 @kernel
@@ -163,8 +174,9 @@ def _score_change(old: float, new: float) -> float:
     return (new - old) / max(abs(old), abs(new), 1e-9)
 
 
-@kernel
-def _remember(tracks: Records, all_recent: Records, detections: Records, scene: Single, stamp: float) -> None:
+@pinned
+def _remember(memory: Memory, detections: Records, stamp: float) -> None:
+    tracks, all_recent, scene = memory
     steadiness = scene[0]
     for row, track in enumerate(tracks):
         if not track.misses:

@@ -1,23 +1,30 @@
 """The one-to-one matching of greatest total gain, over sparse candidate pairs."""
 
 import math
+from typing import TypeAlias
 
 import lap
 import numpy as np
 
 from g2mot_ros.core.arrays import Floats, Ints, Records
 from g2mot_ros.core.frame import NONE, Frame
-from g2mot_ros.core.kernels import kernel
+from g2mot_ros.core.geometry import PAIR
+from g2mot_ros.core.kernels import kernel, pinned
 from g2mot_ros.core.labels import agreement
 from g2mot_ros.core.table import TrackTable
 
 SETTLING_ROUNDS = 6
+LARGEST_CONTEST = 512  # tracks or detections; the cost of an exact answer grows as the cube
 
 # Tracks and detections are the nodes of one graph; detections are numbered after the tracks.
 EDGE = np.dtype([("track", np.int64), ("detection", np.int64), ("gain", float)])
-NODE = np.dtype([("best", float), ("second", float), ("parent", np.int64), ("place", np.int64), ("taken", bool)], True)
+NODE = np.dtype(
+    [("best", float), ("second", float), ("parent", np.int64), ("place", np.int64), ("taken", bool), ("greedy", bool)],
+    align=True,
+)
 # A contest is a connected part of the graph that is left for lap, as a square matrix.
 CONTEST = np.dtype([(name, np.int64) for name in ("side", "first_cost", "first_place", "tracks", "detections")])
+Contests: TypeAlias = tuple[Records, Floats, Ints, Ints]
 
 
 def no_matches(table: TrackTable) -> Ints:
@@ -32,20 +39,31 @@ def assign(table: TrackTable, frame: Frame, matches: Ints, pairs: Records, gains
 
     A pair whose gain is not a finite positive number is forbidden. A gain shrinks where the labels disagree.
     """
-    gains = np.ascontiguousarray(gains, np.float64)
-    contests, costs, rows, columns = _settle(table.tracks, frame.detections, matches, pairs, gains)
-    if len(contests):
-        chosen = np.empty(len(rows), np.int64)
-        for side, first_cost, first_place, _, _ in contests.tolist():
-            square = costs[first_cost : first_cost + side * side].reshape(side, side)
-            chosen[first_place : first_place + side] = lap.lapjv(square, return_cost=False)[0]
-        _adopt(contests, costs, rows, columns, chosen, matches)
+    pairs, gains = np.ascontiguousarray(pairs, PAIR), np.ascontiguousarray(gains, np.float64)
+    if pairs.ndim != 1 or gains.shape != pairs.shape or table.checked(matches) is not matches:
+        raise ValueError("assign needs one gain for each pair, and matches that come from no_matches")
+    if contests := _settle(table.tracks, frame.detections, matches, pairs, gains):
+        solve(contests, matches)
+
+
+def solve(left: Contests, matches: Ints) -> None:
+    """The second half of `assign`: add lap's matches for what `settle` left."""
+    contests, costs, rows, _ = left
+    chosen = np.empty(len(rows), np.int64)
+    for side, first_cost, first_place, _, _ in contests.tolist():
+        square = costs[first_cost : first_cost + side * side].reshape(side, side)
+        chosen[first_place : first_place + side] = lap.lapjv(square, return_cost=False)[0]
+    _adopt(left, chosen, matches)
+
+
+@pinned
+def _settle(tracks: Records, detections: Records, matches: Ints, pairs: Records, gains: Floats) -> Contests | None:
+    return settle(tracks, detections, matches, pairs, gains)
 
 
 @kernel
-def _settle(
-    tracks: Records, detections: Records, matches: Ints, pairs: Records, gains: Floats
-) -> tuple[Records, Floats, Ints, Ints]:
+def settle(tracks: Records, detections: Records, matches: Ints, pairs: Records, gains: Floats) -> Contests | None:
+    """The first half of `assign`, for kernels: match the pairs that need no solver, and return any that do."""
     nodes = np.zeros(len(tracks) + len(detections), NODE)
     edges = _allowed_edges(tracks, detections, matches, pairs, gains, nodes)
     for _ in range(SETTLING_ROUNDS):
@@ -53,15 +71,22 @@ def _settle(
         edges = edges[: _settle_dominant(edges, nodes, matches)]
         if len(edges) in (0, before):
             break
-    return _lay_out_contests(edges, nodes, len(tracks))
+    while len(edges):
+        contests, contest_of_edge = _find_contests(edges, nodes)
+        oversized = False
+        for index, edge in enumerate(edges):
+            nodes[edge.track].greedy = contests[contest_of_edge[index]].side > LARGEST_CONTEST
+            oversized |= nodes[edge.track].greedy
+        if not oversized:
+            return _lay_out(contests, contest_of_edge, edges, nodes, len(tracks))
+        edges = edges[: _settle_dominant(edges, nodes, matches)]
+    return None
 
 
 @kernel
 def _allowed_edges(
     tracks: Records, detections: Records, matches: Ints, pairs: Records, gains: Floats, nodes: Records
 ) -> Records:
-    if len(gains) != len(pairs) or len(matches) != len(tracks):
-        raise ValueError("assign needs one gain for each pair and one match for each track")
     for row in range(len(tracks)):
         if 0 <= matches[row] < len(detections):
             nodes[row].taken = nodes[len(tracks) + matches[row]].taken = True
@@ -83,7 +108,8 @@ def _allowed_edges(
 def _settle_dominant(edges: Records, nodes: Records, matches: Ints) -> int:
     """Match each edge that is worth both its ends' next best together, since some best matching holds it.
 
-    Moves the edges still open to the front, and returns their number.
+    For a `greedy` track, being the best at both ends is enough. Moves the edges still open to the front, and returns
+    their number.
     """
     for edge in edges:
         for node in (nodes[edge.track], nodes[edge.detection]):
@@ -95,7 +121,8 @@ def _settle_dominant(edges: Records, nodes: Records, matches: Ints) -> int:
     for edge in edges:
         track, detection = nodes[edge.track], nodes[edge.detection]
         favourite = edge.gain == track.best and edge.gain == detection.best
-        if favourite and edge.gain >= track.second + detection.second and not (track.taken or detection.taken):
+        dominant = track.greedy or edge.gain >= track.second + detection.second
+        if favourite and dominant and not (track.taken or detection.taken):
             track.taken = detection.taken = True
             matches[edge.track] = edge.detection - len(matches)
     count = 0
@@ -138,16 +165,15 @@ def _find_contests(edges: Records, nodes: Records) -> tuple[Records, Ints]:
         if nodes[edge.detection].place == NONE:
             nodes[edge.detection].place = contest.detections
             contest.detections += 1
+        contest.side = max(contest.tracks, contest.detections)
     return contests[:count], contest_of_edge
 
 
 @kernel
-def _lay_out_contests(edges: Records, nodes: Records, track_count: int) -> tuple[Records, Floats, Ints, Ints]:
+def _lay_out(contests: Records, contest_of_edge: Ints, edges: Records, nodes: Records, track_count: int) -> Contests:
     """The contests' matrices end to end, and the track and detection at each place. No match costs zero."""
-    contests, contest_of_edge = _find_contests(edges, nodes)
     cost_count = place_count = 0
     for contest in contests:
-        contest.side = max(contest.tracks, contest.detections)
         contest.first_cost, contest.first_place = cost_count, place_count
         cost_count += contest.side**2
         place_count += contest.side
@@ -164,8 +190,9 @@ def _lay_out_contests(edges: Records, nodes: Records, track_count: int) -> tuple
     return contests, costs, rows, columns
 
 
-@kernel
-def _adopt(contests: Records, costs: Floats, rows: Ints, columns: Ints, chosen: Ints, matches: Ints) -> None:
+@pinned
+def _adopt(left: Contests, chosen: Ints, matches: Ints) -> None:
+    contests, costs, rows, columns = left
     for contest in contests:
         for row in range(contest.tracks):
             column = chosen[contest.first_place + row]

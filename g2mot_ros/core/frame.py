@@ -8,7 +8,7 @@ import numpy as np
 from g2mot_ros.core.appearance import Appearance
 from g2mot_ros.core.arrays import Floats, Image, Ints, Records
 from g2mot_ros.core.geometry import put
-from g2mot_ros.core.kernels import kernel
+from g2mot_ros.core.kernels import pinned
 
 NONE = -1  # in place of a row number
 FARTHEST_PX = 1e9
@@ -42,7 +42,7 @@ class Frame:
     camera: Floats | None = None  # the camera's move as a 3x3 map of pixels, from the caller or from `predict`
 
 
-@kernel
+@pinned
 def valid_detections(corners: Floats, scores: Floats, labels: Ints) -> Records:
     """`labels` is empty where there are none."""
     detections = np.zeros(len(corners), DETECTION)

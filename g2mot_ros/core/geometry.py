@@ -16,6 +16,9 @@ Four: TypeAlias = tuple[float, float, float, float]
 # Feet are steadier than heads, so `auto` follows a point this many heights below a box's centre.
 FOOTING = 0.3
 
+MOST_PARTNERS = 32
+FEW_PAIRS = 1000  # up to here, trying every pair is quicker than filing the targets
+
 PAIR = np.dtype([("track", np.int64), ("detection", np.int64)])
 GRID = np.dtype([("left", float), ("top", float), ("per_pixel", float), ("across", np.int64), ("down", np.int64)])
 
@@ -28,6 +31,11 @@ def put(target: Floats, values: Four) -> None:
 @kernel
 def four(values: Floats) -> Four:
     return values[0], values[1], values[2], values[3]
+
+
+@kernel
+def difference(a: Four, b: Four) -> Four:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3]
 
 
 @kernel
@@ -69,18 +77,31 @@ def touching(windows: Floats, targets: Floats) -> Records:
     """Every pair of a window (`track`) and a target (`detection`) that touch, in the order of the windows.
 
     Both are rows of corners; a target may be a point. A window with a NaN touches nothing. Targets are filed in a
-    grid, so the cost follows the number of near pairs.
+    grid, so the cost follows the number of near pairs. In a heap, a window may keep only its `MOST_PARTNERS` nearest.
     """
-    pairs = np.empty(2 * len(windows) + len(targets), PAIR)
-    if len(targets) == 0:
-        return pairs[:0]
+    if len(windows) * len(targets) <= FEW_PAIRS:
+        return _try_all(windows, targets)
     grid = _grid_over(targets)
     starts, filed = _file(grid, targets)
-    while True:
-        count = _search(grid, starts, filed, windows, targets, pairs)
-        if count <= len(pairs):
-            return pairs[:count]
-        pairs = np.empty(count, PAIR)
+    return _search(grid, starts, filed, windows, targets)
+
+
+@kernel
+def _touch(window: Four, targets: Floats, index: int) -> bool:
+    across = (targets[index, 0] <= window[2]) & (targets[index, 2] >= window[0])
+    return bool(across & (targets[index, 1] <= window[3]) & (targets[index, 3] >= window[1]))
+
+
+@kernel
+def _try_all(windows: Floats, targets: Floats) -> Records:
+    pairs, count = np.empty(len(windows) * len(targets), PAIR), 0
+    for row in range(len(windows)):
+        window = windows[row, 0], windows[row, 1], windows[row, 2], windows[row, 3]
+        if window[0] <= window[2] and window[1] <= window[3]:
+            for index in range(len(targets)):
+                pairs[count].track, pairs[count].detection = row, index
+                count += _touch(window, targets, index)
+    return pairs[:count]
 
 
 @kernel
@@ -132,24 +153,42 @@ def _file(grid: Records, targets: Floats) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _search(grid: Records, starts: Ints, filed: Ints, windows: Floats, targets: Floats, pairs: Records) -> int:
-    """Fill `pairs` as far as it goes, and return how many there are in all."""
-    count, across = 0, grid[0].across
-    last_window = np.full(len(targets), -1)
-    for window in range(len(windows)):
-        x1, y1, x2, y2 = windows[window, 0], windows[window, 1], windows[window, 2], windows[window, 3]
-        if not (x1 <= x2 and y1 <= y2):
+def _search(grid: Records, starts: Ints, filed: Ints, windows: Floats, targets: Floats) -> Records:
+    pairs, count = np.empty(len(windows) * MOST_PARTNERS, PAIR), 0
+    found, last_row, across = np.empty(len(targets), np.int64), np.full(len(targets), -1), grid[0].across
+    for row in range(len(windows)):
+        window = windows[row, 0], windows[row, 1], windows[row, 2], windows[row, 3]
+        if not (window[0] <= window[2] and window[1] <= window[3]):
             continue
-        left, top = _cell(grid, x1, y1)
-        right, bottom = _cell(grid, x2, y2)
-        for row in range(top, bottom + 1):
-            for place in range(starts[row * across + left], starts[row * across + right + 1]):
+        left, top = _cell(grid, window[0], window[1])
+        right, bottom = _cell(grid, window[2], window[3])
+        partners = 0
+        for line in range(top, bottom + 1):
+            for place in range(starts[line * across + left], starts[line * across + right + 1]):
                 index = filed[place]
-                beside = (targets[index, 0] > x2) | (targets[index, 2] < x1)
-                if beside | (targets[index, 1] > y2) | (targets[index, 3] < y1) | (last_window[index] == window):
-                    continue
-                last_window[index] = window
-                if count < len(pairs):
-                    pairs[count].track, pairs[count].detection = window, index
-                count += 1
-    return count
+                if _touch(window, targets, index) & (last_row[index] != row):
+                    last_row[index], found[partners] = row, index
+                    partners += 1
+        if partners > MOST_PARTNERS:
+            _keep_nearest(window, targets, found[:partners], row * MOST_PARTNERS % partners)
+        for place in range(min(partners, MOST_PARTNERS)):
+            pairs[count].track, pairs[count].detection = row, found[place]
+            count += 1
+    return pairs[:count]
+
+
+@kernel
+def _keep_nearest(window: Four, targets: Floats, found: Ints, first: int) -> None:
+    """Move the nearest to the front. Ties go to those from `first` on, so equal windows share out equal targets."""
+    kept, distances, worst = np.zeros(MOST_PARTNERS, np.int64), np.full(MOST_PARTNERS, math.inf), 0
+    for step in range(len(found)):
+        index, distance = found[first + step - len(found)], 0.0
+        for side in range(4):
+            distance += (targets[index, side] - window[side]) ** 2
+        if step < MOST_PARTNERS or distance < distances[worst]:
+            place = step if step < MOST_PARTNERS else worst
+            kept[place], distances[place] = index, distance
+            for other in range(MOST_PARTNERS):
+                worst = other if distances[other] > distances[worst] else worst
+    for place in range(MOST_PARTNERS):
+        found[place] = kept[place]

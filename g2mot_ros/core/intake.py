@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,8 +40,11 @@ class Intake:
         embedder: Embedder | None,
     ) -> Frame:
         """Raises ValueError before anything has changed."""
-        corners, scores = _numbers(boxes, "boxes"), _numbers(scores, "scores")
-        count = _box_count(corners)
+        corners, scores = _real(boxes, "boxes"), _real(scores, "scores")
+        if corners.shape[1:] != (4,) and (corners.ndim == 0 or len(corners)):
+            raise ValueError(f"boxes must have shape (N, 4), as x1, y1, x2, y2; got {corners.shape}")
+        if (count := len(corners)) > MAX_BOXES:
+            raise ValueError(f"{count} boxes in one frame; the limit is {MAX_BOXES}")
         if scores.shape != (count,) and (count or scores.size):
             raise ValueError(f"scores must have shape ({count},), one for each box; got {scores.shape}")
         if labels is not NO_LABELS and len(labels) != count:
@@ -80,49 +84,37 @@ class Intake:
         if interval_s > 0:
             self._intervals.append(interval_s)
             median = sorted(self._intervals)[(len(self._intervals) - 1) // 2]
-            self._period_s = min(max(median, PERIOD_RANGE_S[0]), PERIOD_RANGE_S[1])
+            shortest, longest = PERIOD_RANGE_S
+            self._period_s = shortest if median < shortest else longest if median > longest else median
         return stamp, interval_s
 
 
-def _real(values: ArrayLike, name: str) -> NDArray[np.generic]:
+def _real(values: ArrayLike, name: str, precision: type[np.floating[Any]] = np.float64) -> NDArray[Any]:
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "fiu" and array.size:
         raise ValueError(f"{name} must hold real numbers; got {type(values).__name__} of dtype {array.dtype}")
-    return array
-
-
-def _numbers(values: ArrayLike, name: str) -> Floats:
-    """Always a copy, so that kernels meet one type of array and never compile again."""
-    return _real(values, name).astype(np.float64, "C")
-
-
-def _box_count(corners: Floats) -> int:
-    if corners.shape[1:] != (4,) and (corners.ndim == 0 or len(corners)):
-        raise ValueError(f"boxes must have shape (N, 4), as x1, y1, x2, y2; got {corners.shape}")
-    if len(corners) > MAX_BOXES:
-        raise ValueError(f"{len(corners)} boxes in one frame; the limit is {MAX_BOXES}")
-    return len(corners)
+    return array.astype(precision, "C", copy=False)
 
 
 def _embeddings(embeddings: ArrayLike, count: int) -> Embeddings:
-    array = _real(embeddings, "embeddings")
+    array = _real(embeddings, "embeddings", np.float32)
     if array.ndim != 2 or len(array) != count or not array.size:
         raise ValueError(f"embeddings must have shape ({count}, D), a row for each box; got {array.shape}")
-    return array.astype(np.float32)
+    return array
 
 
 def _ranges(ranges: ArrayLike, count: int) -> Floats:
-    metres = _numbers(ranges, "ranges")
+    metres = _real(ranges, "ranges")
     if metres.shape != (count,):
         raise ValueError(f"ranges must have shape ({count},), one for each box; got {metres.shape}")
     return np.where(np.isfinite(metres) & (metres > 0), metres, 0.0)
 
 
 def _homography(camera_move: ArrayLike) -> Floats:
-    matrix = _numbers(camera_move, "camera_move")
+    matrix = _real(camera_move, "camera_move")
     if matrix.shape != (3, 3) or not np.isfinite(matrix).all() or not (volume := np.linalg.det(matrix)):
         raise ValueError(f"camera_move must be a finite, invertible 3x3 matrix; got {matrix.tolist()}")
     return np.asarray(matrix / np.cbrt(volume))  # its sign tells what is behind the camera

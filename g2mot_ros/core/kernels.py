@@ -15,7 +15,12 @@ from g2mot_ros.core.settings import Settings
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # 1 / 0 is inf, and nothing calls from C
+OPTIONS = {
+    "error_model": "numpy",  # 1 / 0 is inf
+    "fastmath": {"arcp", "contract", "nsz"},  # these keep NaN and infinity
+    "no_cfunc_wrapper": True,
+    "forceinline": True,
+}
 
 
 def kernel(function: Function) -> Function:
@@ -32,6 +37,25 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = usual_folder
+
+
+def pinned(function: Function) -> Function:
+    """A kernel that Python calls on every frame, compiled for the types of its first call and trusted to keep them.
+
+    Numba's look-up of structured types costs more than a small frame's arithmetic, and this skips it. So pass only
+    arrays whose type cannot vary, such as the table's and the frame's. Other kernels cannot call it.
+    """
+    dispatcher: Any = kernel(function)
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+            function.__globals__[function.__name__] = compiled  # its own module need not come through here again
+        return compiled(*arguments)
+
+    return cast(Function, call)
 
 
 def packed(settings: Settings, kind: type[Settings]) -> Single:
@@ -60,7 +84,7 @@ def _cache_folder() -> Path:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source = path.read_bytes()
-        if b"@kernel" in source:
+        if b"@kernel" in source or b"@pinned" in source:
             digest.update(source)
     home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     return Path(os.path.expanduser(home), "g2mot", "kernels", digest.hexdigest()[:16])  # noqa: PTH111

@@ -10,12 +10,13 @@ BOXES = 12
 
 
 def rehearsal(images: bool) -> Iterator[dict[str, Any]]:
-    """Arguments for `Tracker.update`: a heap of boxes with contested matches, misses, a pan, and then all dead."""
+    """Arguments for `Tracker.update`: contested matches in a heap, a leap, misses, a pan, and then all dead."""
     random = np.random.default_rng(0)
     scenery = random.integers(0, 256, (30, 50, 3), np.uint8).repeat(8, axis=0).repeat(8, axis=1)
     for number, stamp in enumerate(STAMPS):
         count = BOXES - 3 * (number % 3 == 2)
         places = 100 + random.uniform(0, 4, (count, 2))
+        places[0] = 1000 + 200 * min(number, 1), 100
         yield {
             "boxes": np.hstack([places, places + 40]),
             "scores": random.uniform(0.9, 1, count),

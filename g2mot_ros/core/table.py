@@ -1,15 +1,16 @@
 """The living tracks, as rows with named columns."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from g2mot_ros.core.arrays import Ints, Records
+from g2mot_ros.core.arrays import Ints, Records, Single
 from g2mot_ros.core.frame import NONE, Frame
 from g2mot_ros.core.geometry import four, put
-from g2mot_ros.core.kernels import kernel
+from g2mot_ros.core.kernels import kernel, pinned
 from g2mot_ros.core.labels import VOTE_COLUMNS, vote
 
 State = TypeVar("State")
@@ -43,6 +44,18 @@ TRACK = np.dtype(
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What a compiled plugin keeps: a row for each track, and one record for the scene."""
+
+    name: str
+    row: np.dtype[Any]
+    new_scene: Callable[[], Single]
+
+
+Memory: TypeAlias = tuple[Records, Records, Single]  # the tracks, a plugin's rows, and its scene
+
+
 class _Store:
     """Rows of one type with room to spare. The spare rows are zero."""
 
@@ -71,6 +84,7 @@ class TrackTable:
     def __init__(self) -> None:
         self._stores = {"": _Store(TRACK, 64, 0)}
         self._states: dict[str, Any] = {}
+        self._memories: dict[Layout, Memory] = {}
         self.tracks = self._stores[""].rows
 
     def __len__(self) -> int:
@@ -93,10 +107,24 @@ class TrackTable:
         found: State = self._states[name]
         return found
 
-    def link(self, frame: Frame, matches: Ints) -> None:
-        """Make the matching final."""
+    def memory(self, layout: Layout) -> Memory:
+        """The tracks with a plugin's `columns` and `state`, in one look-up."""
+        try:
+            return self._memories[layout]
+        except KeyError:
+            rows, scene = self.columns(layout.name, layout.row), self.state(layout.name, layout.new_scene)
+            return self._memories.setdefault(layout, (self.tracks, rows, scene))
+
+    def checked(self, matches: Ints) -> Ints:
+        """A plugin's matches, in the one form that kernels take."""
         rows = np.ascontiguousarray(matches, np.int64)
-        if rows.shape != self.tracks.shape or not _link(self.tracks, frame.detections, rows):
+        if rows.shape != self.tracks.shape:
+            raise ValueError(f"a plugin must return one match for each of {len(self)} tracks; got {matches!r}")
+        return rows
+
+    def link(self, frame: Frame, matches: Ints) -> None:
+        """Make `checked` matches final."""
+        if not _link(self.tracks, frame.detections, matches):
             raise ValueError(
                 f"a plugin must match each of {len(self)} tracks to -1 or to a detection of its own, "
                 f"below {len(frame.detections)}; got {matches!r}"
@@ -108,20 +136,22 @@ class TrackTable:
         count = min(first + len(detections), MAX_TRACKS)
         for store in self._stores.values():
             store.grow(count)
-        self.tracks = self._stores[""].rows
+        self._rows_moved()
         _start(self.tracks, first, frame.detections, detections, frame.stamp)
 
     def remove(self, rows: Ints) -> None:
         """`rows` ascend."""
         for store in self._stores.values():
             store.remove(rows)
+        self._rows_moved()
+
+    def _rows_moved(self) -> None:
         self.tracks = self._stores[""].rows
+        for layout, (_, _, scene) in self._memories.items():
+            self._memories[layout] = self.tracks, self._stores[layout.name].rows, scene
 
-    def note_sightings(self, frame: Frame) -> None:
-        _note_sightings(self.tracks, frame.detections, frame.stamp)
 
-
-@kernel
+@pinned
 def _link(tracks: Records, detections: Records, matches: Ints) -> bool:
     for row in range(len(tracks)):
         match = matches[row]
@@ -133,7 +163,7 @@ def _link(tracks: Records, detections: Records, matches: Ints) -> bool:
     return True
 
 
-@kernel
+@pinned
 def _start(tracks: Records, first: int, detections: Records, chosen: Ints, stamp: float) -> None:
     for row in range(first, len(tracks)):
         track, detection = tracks[row], detections[chosen[row - first]]
@@ -142,7 +172,7 @@ def _start(tracks: Records, first: int, detections: Records, chosen: Ints, stamp
         put(track.box_var, four(detection.noise_var))
 
 
-@kernel
+@pinned
 def _close_gaps(rows: NDArray[np.uint8], count: int, gaps: Ints) -> int:
     """Move the last rows into the gaps, so that a death costs one row's copy however many tracks there are."""
     for gap in gaps[::-1]:
@@ -155,7 +185,7 @@ def _close_gaps(rows: NDArray[np.uint8], count: int, gaps: Ints) -> int:
 
 
 @kernel
-def _note_sightings(tracks: Records, detections: Records, stamp: float) -> None:
+def note_sightings(tracks: Records, detections: Records, stamp: float) -> None:
     for track in tracks:
         if track.detection == NONE:
             track.misses += 1

@@ -73,8 +73,8 @@ class Tracker:
 
         self._lifecycle.begin(table, frame)
         self._motion.predict(table, frame)
-        matches = self._associator.match(table, frame)
-        table.link(frame, self._motion.recover(table, frame, matches))
+        matches = table.checked(self._associator.match(table, frame))
+        table.link(frame, table.checked(self._motion.recover(table, frame, matches)))
         self._motion.correct(table, frame)
         first_newborn = len(table.tracks)
         self._lifecycle.advance(table, frame)

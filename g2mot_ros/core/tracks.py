@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from g2mot_ros.core.arrays import Floats, Ints, Record, Records, Single
 from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.geometry import corners_of, four, put
-from g2mot_ros.core.kernels import kernel
+from g2mot_ros.core.kernels import kernel, pinned
 from g2mot_ros.core.table import NO_ID
 
 REPORT = np.dtype(
@@ -82,7 +82,7 @@ class Tracks:
         return self._rows["detection_index"]
 
 
-@kernel
+@pinned
 def report(tracks: Records, detections: Records, given: int, share: float, stamp: float, totals: Single) -> Records:
     """The rows of a `Tracks`. Hands out ids, and counts what became of the `given` boxes."""
     tally = totals[0]

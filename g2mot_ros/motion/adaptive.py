@@ -8,10 +8,10 @@ import numpy as np
 from g2mot_ros.core.arrays import Floats, Ints, Record, Records, Single
 from g2mot_ros.core.assignment import assign
 from g2mot_ros.core.frame import NONE, Frame
-from g2mot_ros.core.geometry import footed, four, put
-from g2mot_ros.core.kernels import kernel, packed, single
+from g2mot_ros.core.geometry import Four, difference, footed, four, put
+from g2mot_ros.core.kernels import kernel, packed, pinned, single
 from g2mot_ros.core.settings import Settings, setting
-from g2mot_ros.core.table import TrackTable
+from g2mot_ros.core.table import Layout, Memory, TrackTable
 from g2mot_ros.motion.axes import move
 from g2mot_ros.motion.box_camera import SHAKE, camera_shift
 from g2mot_ros.motion.calibration import LEVELS, lag, learn, note_innovation, note_second_sighting
@@ -25,7 +25,7 @@ USUAL_TRUST = 2.0  # a detection with these log-odds has the settings' noise
 OWN_NOISE_S, OWN_NOISE_MEMORY_S = 0.27, 3.0
 
 SCENE = np.dtype([("levels", LEVELS), ("shake", SHAKE), ("strays", STRAYS)])
-_new_scene = partial(single, SCENE)
+LAYOUT = Layout("adaptive", MODES, partial(single, SCENE))
 
 
 class AdaptiveSettings(Settings):
@@ -83,41 +83,35 @@ class Adaptive:
 
     def predict(self, table: TrackTable, frame: Frame) -> None:
         if (camera := follow_camera(table, frame, self.uses_images)) is not None:
-            _move(table.columns("adaptive", MODES), camera)
-        _predict(table.tracks, *self._memory(table), frame.detections, frame.interval_s)
+            _move(table.memory(LAYOUT), camera)
+        _predict(table.memory(LAYOUT), self._packed, frame.detections, frame.interval_s)
 
     def recover(self, table: TrackTable, frame: Frame, matches: Ints) -> Ints:
-        modes, scene, settings = self._memory(table)
-        matches = np.ascontiguousarray(matches, np.int64)
-        pairs, gains = _leaps(table.tracks, scene, settings, frame.detections, matches)
-        if not len(pairs):
+        memory = table.memory(LAYOUT)
+        if (found := _leaps(memory, self._packed, frame.detections, matches)) is None:
             return matches
         recovered = matches.copy()
-        assign(table, frame, recovered, pairs, gains)
-        modes["leapt"] = recovered != matches
+        assign(table, frame, recovered, *found)
+        memory[1]["leapt"] = recovered != matches
         return recovered
 
     def correct(self, table: TrackTable, frame: Frame) -> None:
-        _correct(table.tracks, *self._memory(table), frame.detections, frame.stamp, frame.interval_s)
+        _correct(table.memory(LAYOUT), self._packed, frame.detections, frame.stamp, frame.interval_s)
 
     def start(self, table: TrackTable, frame: Frame, first: int) -> None:
-        _start(table.tracks, *self._memory(table), first)
-
-    def _memory(self, table: TrackTable) -> tuple[Records, Single, Single]:
-        return table.columns("adaptive", MODES), table.state("adaptive", _new_scene), self._packed
+        _start(table.memory(LAYOUT), self._packed, first)
 
 
 @kernel
-def _move(all_modes: Records, camera: Floats) -> None:
-    for modes in all_modes:
+def _move(memory: Memory, camera: Floats) -> None:
+    for modes in memory[1]:
         move(modes.calm, camera, (1, 1))
         move(modes.agile, camera, (1, 1))
 
 
-@kernel
-def _predict(
-    tracks: Records, all_modes: Records, scene: Single, settings: Single, detections: Records, interval_s: float
-) -> None:
+@pinned
+def _predict(memory: Memory, settings: Single, detections: Records, interval_s: float) -> None:
+    tracks, all_modes, scene = memory
     levels, rules = scene[0].levels, settings[0]
     _rate_detections(detections, levels, rules)
     steps = _steps(levels, rules, interval_s)
@@ -139,9 +133,9 @@ def _predict(
 
 @kernel
 def _rate_detections(detections: Records, levels: Record, rules: Record) -> None:
-    noises = np.empty(4)
-    for axis in range(4):
-        noises[axis] = (rules.centre_noise if axis < 2 else rules.size_noise) ** 2 * math.exp(levels.measurement[axis])
+    centre_var, size_var, learnt = rules.centre_noise**2, rules.size_noise**2, levels.measurement
+    x, y, width, height = math.exp(learnt[0]), math.exp(learnt[1]), math.exp(learnt[2]), math.exp(learnt[3])
+    noises = centre_var * x, centre_var * y, size_var * width, size_var * height
     for detection in detections:
         weakness = math.exp(rules.weak_noise * (USUAL_TRUST - max(detection.trust, -5.0)))
         for axis, scale in enumerate(squared_scale(detection.box)):
@@ -169,32 +163,23 @@ def _steps(levels: Record, rules: Record, interval_s: float) -> Records:
     return steps
 
 
-@kernel
-def _leaps(
-    tracks: Records, scene: Single, settings: Single, detections: Records, matches: Ints
-) -> tuple[Records, Floats]:
-    return leaps(tracks, detections, matches, scene[0].strays, settings[0].leap_reward)
+@pinned
+def _leaps(memory: Memory, settings: Single, detections: Records, matches: Ints) -> tuple[Records, Floats] | None:
+    tracks, _, scene = memory
+    pairs, gains = leaps(tracks, detections, matches, scene[0].strays, settings[0].leap_reward)
+    return (pairs, gains) if len(pairs) else None
 
 
-@kernel
-def _correct(
-    tracks: Records,
-    all_modes: Records,
-    scene: Single,
-    settings: Single,
-    detections: Records,
-    stamp: float,
-    interval_s: float,
-) -> None:
+@pinned
+def _correct(memory: Memory, settings: Single, detections: Records, stamp: float, interval_s: float) -> None:
+    tracks, all_modes, scene = memory
     levels, rules = scene[0].levels, settings[0]
-    errors = np.empty(4)
     for row, track in enumerate(tracks):
         if track.detection == NONE:
             continue
         modes, detection = all_modes[row], detections[track.detection]
         measured, predicted = footed(detection.box), footed(track.box)
-        for axis in range(4):
-            errors[axis] = measured[axis] - predicted[axis]
+        errors = difference(measured, predicted)
         _take_lessons(track, modes, detection, errors, levels, interval_s)
         if modes.leapt and interval_s > 0:
             for axis in range(2):
@@ -213,7 +198,7 @@ def _correct(
 
 @kernel
 def _take_lessons(
-    track: Record, modes: Record, detection: Record, errors: Floats, levels: Record, interval_s: float
+    track: Record, modes: Record, detection: Record, errors: Four, levels: Record, interval_s: float
 ) -> None:
     if track.hits == 1 and interval_s > 0:
         across, down = track.box_var[0] + detection.noise_var[0], track.box_var[1] + detection.noise_var[1]
@@ -237,8 +222,9 @@ def _lean_to_detection(track: Record, modes: Record, detection: Record, levels: 
         track.box[axis] = detection.box[axis] - noise / (1 + (noise / limit) ** 2)
 
 
-@kernel
-def _start(tracks: Records, all_modes: Records, scene: Single, settings: Single, first: int) -> None:
+@pinned
+def _start(memory: Memory, settings: Single, first: int) -> None:
+    tracks, all_modes, scene = memory
     levels, rules = scene[0].levels, settings[0]
     speed_var, growth_var = rules.first_speed**2 * math.exp(levels.first_speed), rules.first_growth**2
     for row in range(first, len(tracks)):

@@ -115,8 +115,8 @@ def _doubled(offers: Records) -> Records:
 @kernel
 def _explain(offers: Records, x: float, y: float, fit: Record) -> None:
     """Each anchor takes the offer that fits best under this shift."""
-    fit.support = fit.explained = fit.precision[0] = fit.precision[1] = fit.pull[0] = fit.pull[1] = 0.0
-    best, least = 0, WORST_MISFIT
+    fit.explained = fit.precision[0] = fit.precision[1] = fit.pull[0] = fit.pull[1] = 0.0
+    best, least, odds = 0, WORST_MISFIT, 1.0
     for index, offer in enumerate(offers):
         misfit = offer.size_misfit + (offer.offset[0] - x) ** 2 * offer.precision[0]
         misfit += (offer.offset[1] - y) ** 2 * offer.precision[1]
@@ -124,12 +124,13 @@ def _explain(offers: Records, x: float, y: float, fit: Record) -> None:
             best, least = index, misfit
         if least < WORST_MISFIT and (index + 1 == len(offers) or offers[index + 1].anchor != offer.anchor):
             weight = 1 / (1 + (least / HALF_MISFIT) ** 2)
-            fit.support += 3 * math.log((4 + WORST_MISFIT) / (4 + least))  # Student's t, 4 degrees of freedom
+            odds *= (4 + WORST_MISFIT) / (4 + least)
             fit.explained += weight
             for axis in range(2):
                 fit.precision[axis] += weight * offers[best].precision[axis]
                 fit.pull[axis] += weight * offers[best].precision[axis] * offers[best].offset[axis]
             least = WORST_MISFIT
+    fit.support = 3 * math.log(odds)  # Student's t, 4 degrees of freedom
 
 
 @kernel
@@ -142,7 +143,7 @@ def _best_proposal(offers: Records, anchors: int, shift_var: float, to_beat: flo
             continue
         x, y = offer.offset[0], offer.offset[1]
         _explain(offers, x, y, fit)
-        support = fit.support - 1.5 * math.log1p((x**2 + y**2) / (shift_var + 1 / offer.precision[0]))
+        support = fit.support - 1.5 * math.log(1 + (x**2 + y**2) / (shift_var + 1 / offer.precision[0]))
         if support > to_beat and fit.explained > BARELY_EXPLAINED * anchors:
             best, to_beat = (x, y), support
         tried += 1

@@ -19,8 +19,6 @@ STRAYS = np.dtype([("per_frame", float)])  # trusted boxes that started a track
 @kernel
 def leaps(tracks: Records, detections: Records, matches: Ints, strays: Record, reward: float) -> tuple[Records, Floats]:
     """Pairs of the tracks and trusted detections that are left over, with their gains."""
-    if len(matches) != len(tracks):
-        raise ValueError("the associator must return one match for each track")
     free = np.ones(len(detections), np.bool_)
     windows = np.full((len(tracks), 4), np.nan)
     for row, track in enumerate(tracks):
@@ -52,7 +50,7 @@ def _cost(track: Record, detection: Record, strays_per_frame: float) -> float:
     misfit = (seen[2] - box[2]) ** 2 / (track.box_var[2] + detection.noise_var[2])
     misfit += (seen[3] - box[3]) ** 2 / (track.box_var[3] + detection.noise_var[3])
     wariness = NEWBORN_WARINESS if track.hits == 1 else KNOWN_WARINESS
-    return 0.7 * math.log1p(far) + 3 * math.log1p(misfit / 4) + math.log1p(wariness * strays_per_frame)
+    return 0.7 * math.log(1 + far) + 3 * math.log(1 + misfit / 4) + math.log(1 + wariness * strays_per_frame)
 
 
 @kernel

@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
+from g2mot_ros import Tracker
 from g2mot_ros.core.assignment import assign, no_matches
 from g2mot_ros.core.frame import DETECTION, Frame
-from g2mot_ros.core.geometry import PAIR, touching
+from g2mot_ros.core.geometry import MOST_PARTNERS, PAIR, touching
 from g2mot_ros.core.table import TrackTable
 
 seeded = settings(max_examples=200, deadline=None, derandomize=True, database=None)
@@ -47,7 +48,7 @@ def test_earlier_matches_stand():
 
 @seeded
 @given(st.integers(0, 2**32), st.integers(0, 60), st.integers(0, 60), st.sampled_from([0, 3, 30, 3000]))
-def test_the_grid_finds_exactly_the_pairs_that_touch(seed, window_count, target_count, size):
+def test_the_grid_finds_the_pairs_that_touch_or_in_a_heap_the_nearest(seed, window_count, target_count, size):
     random = np.random.default_rng(seed)
 
     def rectangles(count, size):
@@ -58,4 +59,19 @@ def test_the_grid_finds_exactly_the_pairs_that_touch(seed, window_count, target_
     windows[::7, 1] = np.nan
     windows[1::11] = [-np.inf, -np.inf, np.inf, np.inf]
     touch = ((windows[:, None, :2] <= targets[:, 2:]) & (windows[:, None, 2:] >= targets[:, :2])).all(axis=2)
-    assert sorted(touching(windows, targets).tolist()) == [tuple(pair) for pair in np.argwhere(touch).tolist()]
+    pairs = touching(windows, targets)
+    assert (np.diff(pairs["track"]) >= 0).all()
+    for row, window in enumerate(windows):
+        kept, distances = pairs["detection"][pairs["track"] == row], ((targets - window) ** 2).sum(axis=1)
+        assert len(set(kept)) == len(kept) >= min(touch[row].sum(), MOST_PARTNERS) and touch[row, kept].all()
+        assert sorted(distances[kept]) == sorted(distances[touch[row]])[: len(kept)]
+
+
+@pytest.mark.parametrize("preset", ["auto", "bytetrack"])
+@pytest.mark.parametrize("spread_px", [0, 20])
+def test_a_heap_of_still_boxes_is_matched_rather_than_born_again(preset, spread_px):
+    random, tracker = np.random.default_rng(0), Tracker.from_preset(preset)
+    places = random.uniform(0, spread_px, (1000, 2))
+    for number in range(5):
+        tracks = tracker.update(np.hstack([places, places + 50]), np.full(1000, 0.9), stamp=number / 30)
+    assert (tracks.ids <= 1000).sum() >= 950

@@ -45,6 +45,8 @@ for preset in presets():
             tracker.update(**frame, image=np.zeros((400, 400), np.uint8) if objects else None)
         tracker.update([], [], stamp=9)
         tracker.reset()
+    for number in range(5):  # a small, fast object
+        tracker.update([[60 * number, 0, 60 * number + 10, 10]], [0.9], stamp=number / 30)
     print(preset, before > 0 and variants() == before)
 """
     output = subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parents[1], text=True)

@@ -35,5 +35,5 @@ def test_a_plugins_columns_follow_their_tracks_and_start_at_zero():
 def test_a_plugins_impossible_matching_is_refused(matches):
     table = TrackTable()
     table.add(frame_of(2), np.arange(2))
-    with pytest.raises(ValueError, match="a detection of its own"):
-        table.link(frame_of(2), np.array(matches))
+    with pytest.raises(ValueError, match="a plugin must"):
+        table.link(frame_of(2), table.checked(matches))

@@ -4,7 +4,9 @@ import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from g2mot_ros.core.arrays import Ints, Record
+import numpy as np
+
+from g2mot_ros.core.arrays import Ints, Mask, Record
 from g2mot_ros.core.frame import Frame
 from g2mot_ros.core.kernels import kernel, packed
 from g2mot_ros.core.settings import Settings, setting
@@ -27,33 +29,35 @@ class Lifecycle(ABC):
 
     def begin(self, table: TrackTable, frame: Frame) -> None:
         """Deaths come before matching, so that a track which ran out during a gap in the input takes no box."""
-        dead = self._dead(table, frame)
-        if len(dead):
+        if (dead := self._review(table, frame)) is not None:
             table.remove(dead)
-        self._rate(table, frame)
 
     def advance(self, table: TrackTable, frame: Frame) -> None:
-        born = self._born(table, frame)
-        if len(born):
+        if (born := self._born(frame)) is not None:
             table.add(frame, born)
-        table.note_sightings(frame)
         self._judge(table, frame)
 
     @abstractmethod
-    def _dead(self, table: TrackTable, frame: Frame) -> Ints:
-        """The rows of the tracks that end, ascending."""
+    def _review(self, table: TrackTable, frame: Frame) -> Ints | None:
+        """Set each detection's `trust` and each track's `prior`. Returns the rows of any tracks that end, ascending."""
 
     @abstractmethod
-    def _rate(self, table: TrackTable, frame: Frame) -> None:
-        """Set each detection's `trust`, and each track's `prior` where the rule has one."""
-
-    @abstractmethod
-    def _born(self, table: TrackTable, frame: Frame) -> Ints:
-        """The rows of the unmatched detections that start tracks."""
+    def _born(self, frame: Frame) -> Ints | None:
+        """The rows of any unmatched detections that start tracks."""
 
     @abstractmethod
     def _judge(self, table: TrackTable, frame: Frame) -> None:
-        """Set each track's `confirmed` and `shown`."""
+        """Note the sightings, and set each track's `confirmed` and `shown`."""
+
+
+@kernel
+def marked(marks: Mask) -> Ints | None:
+    """Their rows. None where there are none, since handing even an empty array to Python is slow."""
+    rows, count = np.empty(len(marks), np.int64), 0
+    for row in range(len(marks)):
+        rows[count] = row
+        count += marks[row]
+    return rows[:count] if count else None
 
 
 @kernel

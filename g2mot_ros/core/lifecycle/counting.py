@@ -5,11 +5,11 @@ import numpy as np
 from g2mot_ros.core.arrays import Ints, Mask, Records, Single
 from g2mot_ros.core.frame import NONE, Frame
 from g2mot_ros.core.geometry import corners_of, iou, put, touching
-from g2mot_ros.core.kernels import kernel
-from g2mot_ros.core.lifecycle.base import Lifecycle, LifecycleSettings, is_coasting, is_sound, lost_s
+from g2mot_ros.core.kernels import kernel, pinned
+from g2mot_ros.core.lifecycle.base import Lifecycle, LifecycleSettings, is_coasting, is_sound, lost_s, marked
 from g2mot_ros.core.odds import log_odds
 from g2mot_ros.core.settings import setting
-from g2mot_ros.core.table import TrackTable
+from g2mot_ros.core.table import TrackTable, note_sightings
 
 RUN = np.dtype([("hits", np.int64)])
 
@@ -35,21 +35,20 @@ class Counting(Lifecycle):
 
     Settings = CountingSettings
 
-    def _dead(self, table: TrackTable, frame: Frame) -> Ints:
-        return _dead(table.tracks, self._packed, frame.stamp, frame.period_s)
+    def _review(self, table: TrackTable, frame: Frame) -> Ints | None:
+        return _review(table.tracks, self._packed, frame.detections, frame.stamp, frame.period_s)
 
-    def _rate(self, table: TrackTable, frame: Frame) -> None:
-        _take_scores_at_face_value(frame.detections)
-
-    def _born(self, table: TrackTable, frame: Frame) -> Ints:
+    def _born(self, frame: Frame) -> Ints | None:
         return _born(frame.detections, self._packed)
 
     def _judge(self, table: TrackTable, frame: Frame) -> None:
-        _judge(table.tracks, table.columns("counting", RUN), self._packed, frame.number, frame.stamp)
+        _judge(table.tracks, table.columns("counting", RUN), self._packed, frame.detections, frame.number, frame.stamp)
 
 
-@kernel
-def _dead(tracks: Records, settings: Single, stamp: float, period_s: float) -> Ints:
+@pinned
+def _review(tracks: Records, settings: Single, detections: Records, stamp: float, period_s: float) -> Ints | None:
+    for detection in detections:
+        detection.trust = log_odds(min(max(detection.score, 0.01), 0.99))
     rules = settings[0]
     longest_s = max(rules.max_lost_s, rules.max_lost_frames * period_s) + period_s / 2
     dead = np.empty(len(tracks), np.bool_)
@@ -58,7 +57,7 @@ def _dead(tracks: Records, settings: Single, stamp: float, period_s: float) -> I
         dead[row] = unproven or lost_s(track, stamp, period_s) > longest_s or not is_sound(track)
     if rules.duplicate_iou < 1:
         _mark_duplicates(tracks, rules.duplicate_iou, dead)
-    return np.flatnonzero(dead)
+    return marked(dead)
 
 
 @kernel
@@ -79,23 +78,20 @@ def _mark_duplicates(tracks: Records, highest_iou: float, dead: Mask) -> None:
             dead[lost if outlives else seen] = True
 
 
-@kernel
-def _take_scores_at_face_value(detections: Records) -> None:
-    for detection in detections:
-        detection.trust = log_odds(min(max(detection.score, 0.01), 0.99))
-
-
-@kernel
-def _born(detections: Records, settings: Single) -> Ints:
+@pinned
+def _born(detections: Records, settings: Single) -> Ints | None:
     rules = settings[0]
     born = np.empty(len(detections), np.bool_)
     for row, detection in enumerate(detections):
         born[row] = detection.track == NONE and detection.score >= rules.birth_score
-    return np.flatnonzero(born)
+    return marked(born)
 
 
-@kernel
-def _judge(tracks: Records, runs: Records, settings: Single, frame_number: int, stamp: float) -> None:
+@pinned
+def _judge(
+    tracks: Records, runs: Records, settings: Single, detections: Records, frame_number: int, stamp: float
+) -> None:
+    note_sightings(tracks, detections, stamp)
     rules = settings[0]
     for row, track in enumerate(tracks):
         run = runs[row]

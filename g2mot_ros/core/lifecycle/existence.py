@@ -8,8 +8,8 @@ import numpy as np
 from g2mot_ros.core.arrays import Floats, Ints, Record, Records, Single
 from g2mot_ros.core.frame import NONE, Frame
 from g2mot_ros.core.geometry import corners_of, four, put, shared_area, touching
-from g2mot_ros.core.kernels import kernel, single
-from g2mot_ros.core.lifecycle.base import Lifecycle, LifecycleSettings, is_coasting, is_sound, lost_s
+from g2mot_ros.core.kernels import kernel, pinned, single
+from g2mot_ros.core.lifecycle.base import Lifecycle, LifecycleSettings, is_coasting, is_sound, lost_s, marked
 from g2mot_ros.core.lifecycle.habits import (
     HABITS,
     brief_share,
@@ -23,7 +23,7 @@ from g2mot_ros.core.lifecycle.habits import (
 from g2mot_ros.core.lifecycle.scores import SCALE, learn_scores, rate_scores
 from g2mot_ros.core.odds import chance
 from g2mot_ros.core.settings import setting
-from g2mot_ros.core.table import TrackTable
+from g2mot_ros.core.table import Layout, Memory, TrackTable, note_sightings
 
 ABSENCE_SCALE_S = 0.08  # absence counts as log(1 + t / this), since misses in a row have one cause
 FRESH_EVIDENCE_S = 0.1  # sightings closer than this repeat each other's errors
@@ -31,9 +31,9 @@ CLEAR = 0.2  # a box less covered than this stands alone
 STEADY_EVIDENCE_PER_S = 2.5  # for standing alone and never being missed, whatever the score
 COASTING_KEPT = 0.85  # the chance that one more miss in a row is still the detector's fault
 
-LIFE = np.dtype([("odds", float), ("misses", np.int64), ("lost_s", float)])
+LIFE = np.dtype([("odds", float), ("misses", np.int64), ("absence", float)])
 SCENE = np.dtype([("scores", SCALE), ("habits", HABITS)])
-_new_scene = partial(single, SCENE)
+LAYOUT = Layout("existence", LIFE, partial(single, SCENE))
 
 
 class ExistenceSettings(LifecycleSettings):
@@ -74,61 +74,42 @@ class Existence(Lifecycle):
 
     Settings = ExistenceSettings
 
-    def _dead(self, table: TrackTable, frame: Frame) -> Ints:
-        return _dead(table.tracks, *self._memory(table), frame.stamp, frame.period_s)
+    def _review(self, table: TrackTable, frame: Frame) -> Ints | None:
+        return _review(table.memory(LAYOUT), self._packed, frame.detections, frame.stamp, frame.period_s)
 
-    def _rate(self, table: TrackTable, frame: Frame) -> None:
-        _rate(table.tracks, *self._memory(table), frame.detections)
-
-    def _born(self, table: TrackTable, frame: Frame) -> Ints:
+    def _born(self, frame: Frame) -> Ints | None:
         return _unclaimed(frame.detections)
 
     def _judge(self, table: TrackTable, frame: Frame) -> None:
         times = frame.stamp, frame.interval_s, frame.period_s
-        _judge(table.tracks, *self._memory(table), frame.detections, frame.number == 1, *times)
-
-    def _memory(self, table: TrackTable) -> tuple[Records, Single, Single]:
-        return table.columns("existence", LIFE), table.state("existence", _new_scene), self._packed
+        _judge(table.memory(LAYOUT), self._packed, frame.detections, frame.number == 1, times)
 
 
-@kernel
-def _absence(lost_s: float) -> float:
-    return math.log1p(lost_s / ABSENCE_SCALE_S)
-
-
-@kernel
-def _dead(tracks: Records, lives: Records, scene: Single, settings: Single, stamp: float, period_s: float) -> Ints:
-    habits, rules = scene[0].habits, settings[0]
-    dead, count = np.empty(len(tracks), np.int64), 0
-    for row, track in enumerate(tracks):
-        unlikely = lives[row].odds < rules.death_odds or (track.misses > 0 and not track.confirmed)
-        if unlikely or lost_s(track, stamp, period_s) > rules.max_lost_s + period_s / 2 or not is_sound(track):
-            note_death(habits, track)
-            dead[count] = row
-            count += 1
-    return dead[:count]
-
-
-@kernel
-def _rate(tracks: Records, lives: Records, scene: Single, settings: Single, detections: Records) -> None:
+@pinned
+def _review(memory: Memory, settings: Single, detections: Records, stamp: float, period_s: float) -> Ints | None:
+    tracks, lives, scene = memory
     habits, rules = scene[0].habits, settings[0]
     rate_scores(scene[0].scores, detections, rules)
     for_all = -rules.turnover_weight * churn(habits)
+    dead = np.empty(len(tracks), np.bool_)
     for row, track in enumerate(tracks):
         life = lives[row]
-        track.prior = for_all - math.log1p(math.exp(-life.odds)) - rules.newcomer_penalty * (not track.confirmed)
+        track.prior = for_all + math.log(chance(life.odds)) - rules.newcomer_penalty * (not track.confirmed)
         if track.misses:
-            track.prior -= rules.absence_weight * _absence(life.lost_s)
+            track.prior -= rules.absence_weight * life.absence
+        unlikely = life.odds < rules.death_odds or (track.misses > 0 and not track.confirmed)
+        dead[row] = unlikely or lost_s(track, stamp, period_s) > rules.max_lost_s + period_s / 2 or not is_sound(track)
+        if dead[row]:
+            note_death(habits, track)
+    return marked(dead)
 
 
-@kernel
-def _unclaimed(detections: Records) -> Ints:
-    rows, count = np.empty(len(detections), np.int64), 0
+@pinned
+def _unclaimed(detections: Records) -> Ints | None:
+    unclaimed = np.empty(len(detections), np.bool_)
     for row, detection in enumerate(detections):
-        if detection.track == NONE and detection.trust > -math.inf:
-            rows[count] = row
-            count += 1
-    return rows[:count]
+        unclaimed[row] = detection.track == NONE and detection.trust > -math.inf
+    return marked(unclaimed)
 
 
 @kernel
@@ -152,19 +133,13 @@ def _covers(tracks: Records, lives: Records, detections: Records, rules: Record)
     return covers
 
 
-@kernel
+@pinned
 def _judge(
-    tracks: Records,
-    lives: Records,
-    scene: Single,
-    settings: Single,
-    detections: Records,
-    opening: bool,
-    stamp: float,
-    interval_s: float,
-    period_s: float,
+    memory: Memory, settings: Single, detections: Records, opening: bool, times: tuple[float, float, float]
 ) -> None:
+    (tracks, lives, scene), (stamp, interval_s, period_s) = memory, times
     habits, rules = scene[0].habits, settings[0]
+    note_sightings(tracks, detections, stamp)
     covers = _covers(tracks, lives, detections, rules)
     step_s = max(interval_s, period_s / 2)
     freshness = math.sqrt(min(step_s / FRESH_EVIDENCE_S, 1.0))
@@ -184,7 +159,7 @@ def _judge(
                 evidence = max(evidence, STEADY_EVIDENCE_PER_S * min(step_s, 2 * FRESH_EVIDENCE_S))
             life.odds = min(life.odds + evidence, rules.most_odds)
             note_return(habits, track, life.misses)
-            life.misses, life.lost_s = 0, 0.0
+            life.misses, life.absence = 0, 0.0
             followed += 1
         if not track.confirmed and life.odds > rules.confirm_odds:
             track.confirmed = True
@@ -206,8 +181,9 @@ def _first_odds(trust: float, cover: float, rules: Record, opening: bool) -> flo
 
 @kernel
 def _miss(track: Record, life: Record, habits: Record, rules: Record, lost_s: float) -> None:
-    life.odds -= rules.miss_evidence * (_absence(lost_s) - _absence(life.lost_s))
-    life.misses, life.lost_s = track.misses, lost_s
+    absence = math.log(1 + lost_s / ABSENCE_SCALE_S)
+    life.odds -= rules.miss_evidence * (absence - life.absence)
+    life.misses, life.absence = track.misses, absence
     note_miss(habits, track)
 
 

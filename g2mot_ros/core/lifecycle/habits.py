@@ -25,7 +25,7 @@ def is_established(track: Record) -> bool:
 @kernel
 def churn(habits: Record) -> float:
     """The log of how much more often than usual objects are born."""
-    return math.log1p(habits.excess_turnover / USUAL_TURNOVER)
+    return math.log(1 + habits.excess_turnover / USUAL_TURNOVER)
 
 
 @kernel
