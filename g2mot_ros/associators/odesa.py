@@ -10,6 +10,8 @@ from g2mot_ros.core.overlaps import within_reach
 from g2mot_ros.core.settings import setting
 from g2mot_ros.core.table import TrackTable
 
+ANYWHERE_PX = 1e6
+
 
 class OdesaSettings(GallerySettings):
     max_distance: float = setting(0.9, "The largest Euclidean distance from a match to the gallery", low=0.01, high=2)
@@ -47,7 +49,7 @@ class Odesa:
         if settings.gating:
             pairs, misfits = gated(table, frame, settings.gate)
         else:
-            pairs = within_reach(table.tracks, frame.detections, np.full((len(table), 2), np.inf))
+            pairs = within_reach(table.tracks, frame.detections, np.full((len(table), 2), ANYWHERE_PX))
             misfits = np.ones(len(pairs))
         strong = frame.detections["score"][pairs["detection"]] >= settings.min_score
         pairs, misfits = pairs[strong], misfits[strong]
