@@ -35,7 +35,7 @@ enter_wheels() {
   source "$venv/bin/activate"
   install_once "$@" || return
   export AMENT_PREFIX_PATH=$venv CMAKE_PREFIX_PATH=$venv ROS_HOME=$venv/ros_home
-  [[ -f $venv/messages/built ]] || build_vision_msgs "$recipe/vision_msgs" "$venv/messages" || return
+  build_messages "$venv/messages" "$recipe/vision_msgs" "$recipe/tf2_msgs" || return
   source "$venv/messages/install/local_setup.bash"
 }
 
@@ -49,13 +49,17 @@ install_once() {
   echo "$key" >> "$VIRTUAL_ENV/installed"
 }
 
-build_vision_msgs() {
-  local source=$1 out=$2 includes
-  echo "Generating vision_msgs" >&2
+# build_messages FOLDER PACKAGE...: generates the message packages, unless these layouts have been built already.
+build_messages() {
+  local out=$1 key includes
+  shift
+  key=$(find "$@" -type f -print0 | LC_ALL=C sort -z | xargs -0 cat | cksum)
+  grep -qsxF "$key" "$out/built" && return
+  echo "Generating ${*##*/}" >&2
   # The wheels' CMake files name the include folders of the machine that built them.
   includes=$(python -c 'import numpy, sysconfig; print(sysconfig.get_path("include") + ";" + numpy.get_include())')
   sed -i -E "s#\"/opt/python/[^\"]*\"#\"$includes\"#" "$VIRTUAL_ENV"/share/*/cmake/export_*_generator_pyExport.cmake
-  colcon --log-base "$out/log" build --merge-install --base-paths "$source" \
+  colcon --log-base "$out/log" build --merge-install --base-paths "$@" \
     --build-base "$out/build" --install-base "$out/install" --event-handlers status- desktop_notification- \
-    --cmake-args -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$VIRTUAL_ENV/bin/python" >&2 && touch "$out/built"
+    --cmake-args -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$VIRTUAL_ENV/bin/python" >&2 && echo "$key" > "$out/built"
 }
