@@ -1,5 +1,8 @@
 """The subscriptions that 3D needs. Each exists only while it is of use, so a robot without them pays nothing."""
 
+import subprocess
+import sys
+import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,9 +15,11 @@ from g2mot_ros.node.subscription import MatchingSubscription
 from g2mot_ros.stream.space.views import CAMERA_INFO, DEPTH, TF, TF_STATIC
 from g2mot_ros.stream.tracking import Stream
 
+_FILL_CACHE = "from g2mot_ros.stream.space.locator import prepared_locator; prepared_locator(transforms=False)"
+
 
 class SpaceInputs:
-    """Raises ImportError if there is a fixed frame and tf2_msgs is not installed."""
+    """Prepares 3D at once if it is known to be of use. Raises ImportError for a fixed frame without tf2_msgs."""
 
     def __init__(self, node: Node, endpoints: Mapping[str, Endpoint], stream: Stream, fixed_frame: str) -> None:
         self.subscriptions: dict[str, MatchingSubscription] = {}
@@ -27,6 +32,9 @@ class SpaceInputs:
         self._kinds |= {CAMERA_INFO: CameraInfo, DEPTH: Image}
         self._depth_asked_for = is_remapped(node, DEPTH)
         self._unannounced: list[str] = []
+        self._unprepared = not self.wanted()
+        if not self._unprepared:
+            stream.prepare_space()
 
     @property
     def states(self) -> dict[str, InputState]:
@@ -42,15 +50,20 @@ class SpaceInputs:
         return [name for name in self._kinds if name not in self.subscriptions]
 
     def attach(self) -> None:
-        for name in self.wanted():
+        names = self.wanted()
+        if names and self._unprepared:  # frames are already flowing, and must not wait for the compiler
+            self._unprepared = False
+            threading.Thread(target=self._prepare_aside, name="prepare 3d").start()
+        for name in names:
             self.subscriptions[name] = MatchingSubscription(self._node, self._kinds[name], self._endpoints[name])
             self._unannounced += [name] if name in (DEPTH, CAMERA_INFO) else []
 
     def announce(self, now_s: float) -> None:
         """Tell the stream of publishers as they appear, so that the first frames wait for their first messages."""
-        for name in [name for name in self._unannounced if self._node.count_publishers(self._endpoints[name].topic)]:
-            self._unannounced.remove(name)
-            self._stream.views.expect(name, now_s)
+        for name in self._unannounced[:]:
+            if self._node.count_publishers(self._endpoints[name].topic):
+                self._unannounced.remove(name)
+                self._stream.views.expect(name, now_s)
 
     def deliver(self, subscription: MatchingSubscription, message: bytes, now_s: float) -> None:
         name = next(name for name, each in self.subscriptions.items() if each is subscription)
@@ -59,6 +72,14 @@ class SpaceInputs:
     def forget(self) -> None:
         """Once the subscriptions have been destroyed."""
         self.subscriptions, self._unannounced = {}, []
+
+    def _prepare_aside(self) -> None:
+        """Another process fills the kernels' cache: compiling in this one holds the GIL for tenths of a second.
+
+        Should it fail, the kernels are compiled here. Its own session keeps Ctrl-C from causing that.
+        """
+        subprocess.run([sys.executable, "-c", _FILL_CACHE], check=False, start_new_session=True)
+        self._stream.prepare_space()
 
     def _owed(self, name: str) -> bool:
         return name == DEPTH and (self._depth_asked_for or self.subscriptions[name].state.received > 0)

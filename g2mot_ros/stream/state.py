@@ -1,10 +1,13 @@
 """Writes what a Detection2D has no field for as a serialised sensor_msgs/PointCloud2, a point for each track."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from g2mot_ros.core.tracker import Tracks
 from g2mot_ros.stream.cdr import Header, Writer
-from g2mot_ros.stream.space.locator import Places
+from g2mot_ros.stream.space.places import Places
 
 POINT = np.dtype(
     [
@@ -14,6 +17,7 @@ POINT = np.dtype(
         *((name, "<f4") for name in ("vx", "vy", "vz", "std_x", "std_y", "std_z", "age")),
     ]
 )
+_FIELDS: Mapping[str, Any] = POINT.fields or {}
 _DATATYPES = {"i": 5, "u": 6, "f": 7}  # PointField's INT32, UINT32 and FLOAT32
 
 
@@ -29,9 +33,8 @@ def encode_state(tracks: Tracks, header: Header, places: Places | None = None) -
     for prefix, vector in zip(("", "v", "std_"), vectors, strict=True):
         for axis, column in zip("xyz", vector.T, strict=False):
             points[prefix + axis] = column
-    fields = POINT.fields or {}
-    writer = Writer(header).numbers("I", 1, len(points), len(fields))
-    for name, (kind, offset, *_) in fields.items():
+    writer = Writer(header).numbers("I", 1, len(points), len(_FIELDS))
+    for name, (kind, offset, *_) in _FIELDS.items():
         writer.string(name).numbers("I", offset).numbers("B", _DATATYPES[kind.kind]).numbers("I", 1)
     writer.numbers("B", False).numbers("I", POINT.itemsize, points.nbytes).octets(points.tobytes())
     return writer.numbers("B", not np.isnan(points["x"]).any()).message()

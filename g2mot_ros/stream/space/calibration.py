@@ -12,6 +12,9 @@ from g2mot_ros.stream.cdr import MessageError, Reader
 FISHEYE = "equidistant"
 COEFFICIENTS = {"plumb_bob": (4, 5, 8), "rational_polynomial": (8, 12, 14), FISHEYE: (4,)}
 MAX_COEFFICIENTS = 14
+LEAST_FOCAL_PX, MOST_FOCAL_PX = 1.0, 1e7
+STEEPEST_RAY = 1e3  # OpenCV marks a failure with -1e6
+WORST_FIRST_MISS = 0.02  # of the focal length
 _AT_REST = np.zeros(3)
 
 
@@ -30,30 +33,40 @@ class Calibration:
         return self.matrix.diagonal()[:2]
 
     def rays(self, pixels: Floats) -> Floats:
-        """(N, 2) pixels as x / z and y / z."""
+        """(N, 2) pixels as x / z and y / z. NaN where the lens's model has no inverse, as in some corners."""
         if not self.model or not len(pixels):
             return (pixels - self.matrix[:2, 2]) / self.focal_px
         points = np.ascontiguousarray(pixels[:, None])
         if self.model == FISHEYE:
-            return np.asarray(cv2.fisheye.undistortPoints(points, self.matrix, self.distortion)[:, 0], float)
+            rays = cv2.fisheye.undistortPoints(points, self.matrix, self.distortion)[:, 0]
+            return np.where(np.abs(rays) < STEEPEST_RAY, rays, np.nan)
         # OpenCV 4 stops after five iterations, pixels short in a wide lens's corners. So aim off by what it misses.
         first = cv2.convertPointsToHomogeneous(cv2.undistortPoints(points, self.matrix, self.distortion))
         reached = cv2.projectPoints(first, _AT_REST, _AT_REST, self.matrix, self.distortion)[0]
-        return np.asarray(cv2.undistortPoints(2 * points - reached, self.matrix, self.distortion)[:, 0], float)
+        rays = cv2.undistortPoints(2 * points - reached, self.matrix, self.distortion)[:, 0]
+        return np.where(np.abs(reached[:, 0] - pixels) < WORST_FIRST_MISS * self.focal_px, rays, np.nan)
 
     def camera_move(self, turn: Floats) -> Floats:
         """The homography of pixels, where `turn` takes directions from the earlier view to the later one."""
-        pinhole, inverse = self._pinhole
+        pinhole, inverse = self.pinhole
         return pinhole @ turn @ inverse
 
     @cached_property
-    def _pinhole(self) -> tuple[Floats, Floats]:
+    def pinhole(self) -> tuple[Floats, Floats]:
         """The camera without distortion that is most like this one over the middle of the image, and its inverse."""
         shares = np.linspace(0.15, 0.85, 8)
         pixels = np.stack(np.meshgrid(shares, shares), axis=-1).reshape(-1, 2) * self.size
         rays, matrix = self.rays(pixels), np.eye(3)
-        for axis in range(2):
-            matrix[axis, axis], matrix[axis, 2] = np.polyfit(rays[:, axis], pixels[:, axis], 1)
+        refusal = MessageError(f"its distortion, {self.distortion.tolist()}, cannot be undone over the image")
+        if (undone := np.isfinite(rays).all(axis=1)).mean() < 0.25:
+            raise refusal
+        rays, pixels = rays[undone], pixels[undone]
+        with np.errstate(all="ignore"):
+            offsets = rays - rays.mean(axis=0)
+            focal_px = (offsets * pixels).sum(axis=0) / (offsets * offsets).sum(axis=0)
+        if not ((focal_px > LEAST_FOCAL_PX) & (focal_px < MOST_FOCAL_PX)).all():
+            raise refusal
+        matrix[(0, 1), (0, 1)], matrix[:2, 2] = focal_px, pixels.mean(axis=0) - focal_px * rays.mean(axis=0)
         return matrix, np.asarray(np.linalg.inv(matrix), float)
 
 
@@ -82,8 +95,10 @@ def _checked(
     window: tuple[float, ...],
 ) -> Calibration:
     focal_x, _, centre_x, _, focal_y, centre_y = rows
-    if not (all(1 <= focal < 1e7 for focal in (focal_x, focal_y)) and abs(centre_x) + abs(centre_y) < 1e7):
+    if not all(LEAST_FOCAL_PX < focal < MOST_FOCAL_PX for focal in (focal_x, focal_y)):
         raise MessageError(f"the camera is not calibrated: {name} has focal lengths of {focal_x:g} and {focal_y:g} px")
+    if not abs(centre_x) + abs(centre_y) < MOST_FOCAL_PX:
+        raise MessageError(f"the camera is not calibrated: {name} has its centre at {centre_x:g}, {centre_y:g} px")
     if not any(distortion) and model != FISHEYE:
         model = ""
     elif model not in COEFFICIENTS:
@@ -100,4 +115,6 @@ def _checked(
         raise MessageError(f"it describes an image of {published[0]:g}x{published[1]:g} pixels")
     matrix = np.array([[focal_x, 0, centre_x - left], [0, focal_y, centre_y - top], [0, 0, 1]])
     matrix[:2] /= bins[:, None]
-    return Calibration(frame_id.lstrip("/"), published, matrix, model, np.array(distortion))
+    calibration = Calibration(frame_id.lstrip("/"), published, matrix, model, np.array(distortion))
+    _ = calibration.pinhole  # refused now, rather than when a frame needs it
+    return calibration

@@ -1,46 +1,22 @@
 """The two steps of 3D around the tracker's: what a view tells it beforehand, and where its tracks are afterwards."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from g2mot_ros.core.arrays import Floats, Records
 from g2mot_ros.core.tracks import Tracks
-from g2mot_ros.stream.cdr import Header
 from g2mot_ros.stream.detections import ORIENTATION_W, Detections
 from g2mot_ros.stream.settings import StreamSettings
-from g2mot_ros.stream.space.depth import Depth, find_layers
+from g2mot_ros.stream.space.depth import Depth
+from g2mot_ros.stream.space.layers import find_layers
+from g2mot_ros.stream.space.places import Hints, Places
 from g2mot_ros.stream.space.sightings import FROM_POSE, SIGHTING, sight
 from g2mot_ros.stream.space.transforms import IDENTITY, Transform, rotations
 from g2mot_ros.stream.space.views import View
 from g2mot_ros.stream.space.world import World
 
 UNKNOWN_ANGLE_VAR = np.pi**2 / 3  # of an angle that may be anything
-
-
-@dataclass(frozen=True)
-class Hints:
-    """The arguments of `Tracker.update` that come from a view."""
-
-    camera_move: Floats | None = None
-    ranges: Floats | None = None
-
-
-@dataclass(frozen=True)
-class Places:
-    """A row for each track, in the frame of `header`. A track that has no position has NaN for one."""
-
-    header: Header
-    positions: Floats
-    velocities: Floats
-    covariances: Floats  # (N, 6, 6), of position and velocity
-    sizes: Floats  # along the frame's axes; zero without a calibration
-    orientations: Floats  # quaternions: the detector's own, or the identity
-    orientation_covariances: Floats
-
-    @property
-    def known(self) -> list[int]:
-        return np.flatnonzero(~np.isnan(self.positions[:, 0])).tolist()
 
 
 class Locator:
@@ -84,12 +60,13 @@ class Locator:
         return Places(header, states[:, :3], states[:, 3:], estimates["cov"], sizes, *turns)
 
 
-def warm_up(*, transforms: bool) -> None:
-    """Compile the kernels, and load what transforms need."""
+def prepared_locator(*, transforms: bool) -> Locator:
+    """With its kernels compiled, and what transforms need loaded."""
     find_layers(Depth("", np.ones((1, 1)), 1.0), np.zeros((0, 4)), np.zeros(0))
     World().update(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, SIGHTING), 0.0)
     if transforms:
         rotations()
+    return Locator()
 
 
 def _orientations(

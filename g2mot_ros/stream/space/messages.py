@@ -7,7 +7,7 @@ import numpy as np
 
 from g2mot_ros.core.tracks import Tracks
 from g2mot_ros.stream.cdr import Header, Writer
-from g2mot_ros.stream.space.locator import Places
+from g2mot_ros.stream.space.places import Places
 from g2mot_ros.stream.tracks import encode_array
 
 ARROW, CUBE, TEXT = 0, 1, 9  # Marker's types

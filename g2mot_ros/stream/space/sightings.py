@@ -7,8 +7,9 @@ from g2mot_ros.core.frame import FARTHEST_PX
 from g2mot_ros.stream.detections import Detections
 from g2mot_ros.stream.settings import StreamSettings
 from g2mot_ros.stream.space.calibration import Calibration
-from g2mot_ros.stream.space.depth import FARTHEST_M, find_layers
+from g2mot_ros.stream.space.depth import FARTHEST_M
 from g2mot_ros.stream.space.ground import stand_on_ground
+from g2mot_ros.stream.space.layers import find_layers
 from g2mot_ros.stream.space.transforms import Transform
 from g2mot_ros.stream.space.views import View
 
@@ -16,6 +17,7 @@ from g2mot_ros.stream.space.views import View
 BOX_NOISE, BOX_NOISE_PX = 0.02, 1.0  # of a box's centre: a share of its size, and a floor
 DEPTH_NOISE_M, DEPTH_NOISE_PER_M2 = 0.008, 0.0015  # a stereo camera's grows with the square of the range
 POSE_NOISE_PER_M = 0.006
+LEAST_POSE_VAR = 1e-8  # m^2; with less, rounding can make the filter's covariance negative
 EDGE = 0.04  # a side within this share of the box's size from the image's edge is taken as cut by it
 FROM_DEPTH, FROM_GROUND, FROM_POSE, FROM_COVARIANCE = range(4)
 
@@ -94,7 +96,7 @@ def _from_poses(found: Records, poses: Floats, detector: Transform) -> None:
     if covariances.any():
         variances, axes = np.linalg.eigh(np.where(np.abs(covariances) < FARTHEST_M**2, covariances, 0))
         given = variances[:, 0] > 0
-        posed["noise_var"][given], posed["source"][given] = variances[given], FROM_COVARIANCE
+        posed["noise_var"][given], posed["source"][given] = variances[given].clip(LEAST_POSE_VAR), FROM_COVARIANCE
         posed["axes"][given] = (detector.rotation @ axes[given]).transpose(0, 2, 1)
     found[rows] = posed
 

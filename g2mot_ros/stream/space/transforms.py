@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from g2mot_ros.core.arrays import Floats
-from g2mot_ros.stream.cdr import NANOSECONDS, MessageError, Reader
+from g2mot_ros.stream.cdr import MAX_FRAME_ID, NANOSECONDS, MessageError, Reader
 
 HISTORY_NS = 10 * NANOSECONDS  # tf2's default
 MAX_SAMPLES, MAX_FRAMES = 4096, 512
@@ -38,7 +38,7 @@ IDENTITY = Transform(np.eye(3), np.zeros(3), False)
 
 @cache
 def rotations() -> Any:
-    """SciPy's `Rotation`. It takes half a second and 25 MB to load, which a robot without `fixed_frame` is spared."""
+    """SciPy's `Rotation`. It is slow to load, which a robot without `fixed_frame` is spared."""
     from scipy.spatial.transform import Rotation
 
     return Rotation
@@ -93,7 +93,7 @@ class Transforms:
         for _ in range(reader.number("I")):
             header, child, pose = reader.header(), reader.string().lstrip("/"), reader.numbers("d", 7)
             parent = header.frame_id.lstrip("/")
-            if not child or not parent or child == parent:
+            if not parent or not 0 < len(child) <= MAX_FRAME_ID or child == parent:
                 fault = f"it joins {parent[:80]!r} to {child[:80]!r}"
             elif not (math.hypot(*pose[:3]) < FARTHEST_M and abs(math.hypot(*pose[3:]) - 1) < UNIT_TOLERANCE):
                 fault = f"{parent[:80]} to {child[:80]} is not a finite translation and a unit quaternion: {pose}"
@@ -137,11 +137,11 @@ class Transforms:
         if target == source:
             return IDENTITY
         up, down = self.check(target, source, stamp_ns)
-        matrix = np.eye(4)
+        matrix: Floats = np.eye(4)
         for link in up:
             matrix = link.matrix(stamp_ns) @ matrix
         for link in reversed(down):
-            matrix = np.linalg.solve(link.matrix(stamp_ns), matrix)
+            matrix = np.asarray(np.linalg.solve(link.matrix(stamp_ns), matrix), float)
         return Transform(matrix[:3, :3], matrix[:3, 3], not all(link.static for link in up + down))
 
     def _link(self, parent: str, child: str, static: bool, expected_by_ns: float) -> _Link:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from g2mot_ros.stream.cdr import MessageError, Reader
 from g2mot_ros.stream.detections import Detections
 from g2mot_ros.stream.pairing import MAX_WAITING_FRAMES, Pairing
@@ -91,7 +93,7 @@ class Views(Generic[Frame]):
 
     def notice_poses(self, detections: Detections) -> None:
         """A pose counts if its z is set: some 2D detectors put the centre's pixel in x and y."""
-        if detections.poses[:, 2].any():
+        if np.count_nonzero(detections.poses[:, 2]):
             self.wanted, self._detector_frame = True, detections.header.frame_id.lstrip("/")
 
     def add(self, request: Request[Frame]) -> None:

@@ -19,6 +19,7 @@ LEARNING_RATE, NOISE_LEVELS = 0.01, (-2.0, 4.0)  # of the logarithm of a factor 
 # Errors that no averaging removes: the outline's, as a share of the size; the unseen back's, as a share of the width;
 # and the calibration's, as a share of the distance.
 OUTLINE_BIAS, BACK_BIAS, SCALE_BIAS, AIM_BIAS = 0.01, 0.06, 0.01, 0.003
+PERSPECTIVE_BIAS = 0.15  # of width^2 / distance: from close by, the outline is not centred on the object
 UNSHAPED_BIAS = 0.5  # in place of BACK_BIAS where the curve is unknown, and only the near side has been ranged
 
 BODY = np.dtype(
@@ -194,8 +195,10 @@ def _note_bias(body: Record, sighting: Record, distance: float) -> None:
     back = BACK_BIAS * math.sqrt(1 + 4 / body.bulges) if body.bulges else UNSHAPED_BIAS
     thickness = min(body.size[0], body.size[1]) if sighting.source <= FROM_GROUND else 0.0
     body.bias_var[2] = (back * thickness) ** 2 + (SCALE_BIAS * distance) ** 2
-    if sighting.source == FROM_COVARIANCE:
-        body.bias_var[0] = body.bias_var[1] = body.bias_var[2] = 0.0
+    for axis in range(3):
+        body.bias_var[axis] += (PERSPECTIVE_BIAS * thickness**2 / distance) ** 2
+        if sighting.source == FROM_COVARIANCE:
+            body.bias_var[axis] = 0.0
 
 
 @kernel

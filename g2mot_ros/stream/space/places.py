@@ -1,0 +1,33 @@
+"""What 3D gives the tracker and the outputs. Apart from its kernels, which are loaded only when they are needed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats
+from g2mot_ros.stream.cdr import Header
+
+
+@dataclass(frozen=True)
+class Hints:
+    """The arguments of `Tracker.update` that come from a view."""
+
+    camera_move: Floats | None = None
+    ranges: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Places:
+    """A row for each track, in the frame of `header`. A track that has no position has NaN for one."""
+
+    header: Header
+    positions: Floats
+    velocities: Floats
+    covariances: Floats  # (N, 6, 6), of position and velocity
+    sizes: Floats  # along the frame's axes; zero without a calibration
+    orientations: Floats  # quaternions: the detector's own, or the identity
+    orientation_covariances: Floats
+
+    @property
+    def known(self) -> list[int]:
+        return np.flatnonzero(~np.isnan(self.positions[:, 0])).tolist()
