@@ -15,7 +15,7 @@ TOPICS = {
     "detections": "The vision_msgs/Detection2DArray topic to track",
     "image": "The camera topic that the detections came from, if there is one",
     "depth": "A depth image that is registered to the camera's, for tracks in metres",
-    "camera_info": "The camera's calibration; by default, the topic of this name beside image",
+    "camera_info": "The camera's calibration; by default, the topic of this name beside image or depth",
     "tracks": "The vision_msgs/Detection2DArray topic to publish",
 }
 # Left empty, each takes its value from the parameter file.

@@ -17,7 +17,14 @@ LATENCIES_KEPT = 300
 ENOUGH_BOXES = 20
 _OF_IMAGES = (Problem.BAD_IMAGE, Problem.UNSTAMPED_IMAGE, Problem.NO_IMAGE, Problem.UNPAIRED, Problem.BOXES_OUTSIDE)
 _OF_TRACKER = (Problem.OVERLOAD, Problem.TRACKER_FAILED)
-_OF_SPACE = (Problem.NO_CALIBRATION, Problem.NO_DEPTH, Problem.BAD_DEPTH, Problem.NO_TRANSFORM, Problem.BAD_TRANSFORM)
+_OF_SPACE = (
+    Problem.SPACE_NOT_READY,
+    Problem.NO_CALIBRATION,
+    Problem.NO_DEPTH,
+    Problem.BAD_DEPTH,
+    Problem.NO_TRANSFORM,
+    Problem.BAD_TRANSFORM,
+)
 _OF_DETECTIONS = tuple(problem for problem in Problem if problem not in (*_OF_IMAGES, *_OF_TRACKER, *_OF_SPACE))
 
 

@@ -69,10 +69,11 @@ def is_remapped(node: Node, name: str) -> bool:
 
 
 def _camera_info(node: Node) -> str:
-    """Beside the image, as cameras publish it, unless it has a remapping of its own."""
-    if is_remapped(node, CAMERA_INFO) or not is_remapped(node, "image"):
-        return str(node.resolve_topic_name(CAMERA_INFO))
-    return f"{node.resolve_topic_name('image').rpartition('/')[0]}/{CAMERA_INFO}"
+    """Beside the image, or else the depth, as cameras publish it, unless it has a remapping of its own."""
+    for name in () if is_remapped(node, CAMERA_INFO) else ("image", DEPTH):
+        if is_remapped(node, name):
+            return f"{node.resolve_topic_name(name).rpartition('/')[0]}/{CAMERA_INFO}"
+    return str(node.resolve_topic_name(CAMERA_INFO))
 
 
 def _beside(node: Node, name: str) -> str:

@@ -20,7 +20,7 @@ from g2mot_ros.node.settings import NodeConfig
 from g2mot_ros.node.space_inputs import SpaceInputs
 from g2mot_ros.node.subscription import MatchingSubscription
 from g2mot_ros.stream.images import Decoder, decode_compressed_image, decode_image
-from g2mot_ros.stream.space.locator import Places
+from g2mot_ros.stream.space.places import Places
 from g2mot_ros.stream.tracking import Answer, Problem, Stream
 
 WARNING_PERIOD_S = 5.0

@@ -11,7 +11,7 @@ from g2mot_ros.core.arrays import Floats, Image
 from g2mot_ros.core.tracks import Tracks
 from g2mot_ros.stream.cdr import Header
 from g2mot_ros.stream.settings import StreamSettings
-from g2mot_ros.stream.space.locator import Places
+from g2mot_ros.stream.space.places import Places
 
 BURST_S = 0.2
 

@@ -17,6 +17,7 @@ class Problem(Enum):
     NO_IMAGE = "Tracked a frame on boxes alone"
     UNPAIRED = "Found no image with the detections' stamp"
     BOXES_OUTSIDE = "Many boxes lie outside the image"
+    SPACE_NOT_READY = "Tracked a frame in pixels while 3D was being prepared"
     NO_CALIBRATION = "Had no calibration for a frame"
     NO_DEPTH = "Had no depth for a frame"
     BAD_DEPTH = "Skipped a depth image that cannot be used"

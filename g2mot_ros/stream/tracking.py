@@ -3,7 +3,7 @@
 import copy
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from g2mot_ros.core.arrays import Image
 from g2mot_ros.core.config import Config
@@ -16,10 +16,13 @@ from g2mot_ros.stream.pairing import Pairing
 from g2mot_ros.stream.pixel_space import FitCheck, in_image_pixels
 from g2mot_ros.stream.problems import Note, Problem
 from g2mot_ros.stream.settings import StreamSettings
-from g2mot_ros.stream.space.locator import Hints, Locator, Places, warm_up
+from g2mot_ros.stream.space.places import Hints, Places
 from g2mot_ros.stream.space.views import Request, View, Views
 from g2mot_ros.stream.timeline import Moment, Timeline
 from g2mot_ros.stream.tracks import encode_tracks
+
+if TYPE_CHECKING:
+    from g2mot_ros.stream.space.locator import Locator
 
 __all__ = ["Answer", "Problem", "Stream"]
 
@@ -75,7 +78,8 @@ class Stream:
         self._timeline = Timeline(self.settings, self.note)
         self._pairing = Pairing[_Frame](self.settings, self.note)
         self.views = Views[tuple[_Frame, bytes | None]](self.settings, fixed_frame, self.note)
-        self._locator = Locator()
+        self._locator: Locator | None = None
+        self._may_compile = True
         self._backlog = Backlog[tuple[_Frame, bytes | None, View | None]](self.note)
         self._fit = FitCheck(self.note)
         self._now_s = 0.0
@@ -93,11 +97,17 @@ class Stream:
         )
 
     def warm_up(self) -> None:
-        """Compile the tracker and the codec."""
+        """Compile the tracker and the codec. No frame compiles after this, so 3D is off until `prepare_space`."""
+        self._may_compile = False
         self.tracker.warm_up()
-        warm_up(transforms=self.views.wanted)
         nothing = decode_detections(_EMPTY_ARRAY)
         encode_tracks(Tracker(self.tracker.config).update(nothing.boxes, nothing.scores, stamp=0), nothing, "")
+
+    def prepare_space(self) -> None:
+        """Load and compile 3D. Call it once, on any thread: meanwhile, frames go on in pixels."""
+        from g2mot_ros.stream.space.locator import prepared_locator
+
+        self._locator = prepared_locator(transforms=bool(self.views.fixed_frame))
 
     def show_images(self, wanted: bool) -> None:
         """Whether answers should carry their image even if the tracker has no use for it."""
@@ -125,7 +135,8 @@ class Stream:
         self._timeline.restart()
         self._pairing.forget_images()
         self.views.forget()
-        self._locator.reset()
+        if self._locator:
+            self._locator.reset()
         self._received = self._tracked_era = self._before_jump = None
 
     def add_detections(self, message: bytes, now_s: float) -> list[Answer]:
@@ -197,12 +208,21 @@ class Stream:
     def _release(self, now_s: float, *, wait: bool = True) -> None:
         self._now_s = now_s
         for frame, image in self._pairing.release(now_s, wait=wait):
-            if self.views.wanted:
+            if self.views.wanted and self._space_is_ready():
                 self.views.add(Request((frame, image), frame.detections, frame.stamp_ns, frame.arrival_s))
             else:
                 self._backlog.add((frame, image, None), now_s)
         for pair, view in self.views.release(now_s, wait=wait) if self.views.wanted else ():
             self._backlog.add((*pair, view), now_s)
+
+    def _space_is_ready(self) -> bool:
+        if not self._locator and self._may_compile:
+            self.prepare_space()
+        if not (locator := self._locator):
+            self.note(
+                Problem.SPACE_NOT_READY, "its inputs appeared after the start; with fixed_frame, it is ready first"
+            )
+        return bool(locator)
 
     def _answer_all(self) -> list[Answer]:
         pairs = iter(lambda: self._backlog.take(self._now_s, self.settings.max_backlog_s), None)
@@ -213,7 +233,7 @@ class Stream:
         image = None if image_message is None else self._pixels(image_message, detections)
         try:
             self._enter(moment.era)
-            hints = self._locator.look(detections, view, self.settings) if view else _NO_HINTS
+            hints = self._locator.look(detections, view, self.settings) if view and self._locator else _NO_HINTS
             tracks = self.tracker.update(
                 detections.boxes,
                 detections.scores,
@@ -223,7 +243,7 @@ class Stream:
                 camera_move=hints.camera_move,
                 ranges=hints.ranges,
             )
-            places = self._locator.place(tracks, detections, view, moment.seconds) if view else None
+            places = self._locator.place(tracks, detections, view, moment.seconds) if view and self._locator else None
         except Exception as error:  # a plugin may raise anything, and the next frame may be fine
             self.note(Problem.TRACKER_FAILED, repr(error))
             return None
@@ -232,7 +252,7 @@ class Stream:
     def _enter(self, era: int) -> None:
         """Start afresh in a new era, but keep the old tracks for one frame, in case its stamp was a stray."""
         before_jump, self._before_jump = self._before_jump, None
-        if self._tracked_era != era:
+        if self._locator and self._tracked_era != era:
             self._locator.reset()
         if before_jump and before_jump[0] == era:
             self.tracker = before_jump[1]
