@@ -1,35 +1,31 @@
-"""A generated room with exact geometry, seen by a depth camera on a robot. rosbags writes its messages.
+"""A generated room with exact geometry, seen by a depth camera on a robot.
 
 Objects are upright cylinders on a floor, inside a round wall. Depth is ray-cast, and then spoilt as a stereo camera's
-is. Boxes are the cylinders' true outlines, with a detector's jitter. No code of the product takes part.
+is. Boxes are the cylinders' true outlines, with a detector's jitter.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from recorded import ARRAY, EPOCH_NS, Types
+from sensors import (
+    FOCAL_PX,
+    HEIGHT,
+    MOUNT,
+    OPTICAL,
+    WIDTH,
+    boxes_message,
+    camera_info,
+    depth_message,
+    mounting,
+    odometry,
+    play,
+)
 
-from g2mot_ros import Tracker
-from g2mot_ros.stream.settings import StreamSettings
-from g2mot_ros.stream.tracking import Stream
-
-WIDTH, HEIGHT, FOCAL_PX = 640, 480, 400.0
-MOUNT = np.array([0.15, 0.0, 0.9])
-OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]]), (-0.5, 0.5, -0.5, 0.5)  # as a matrix and as a quaternion
 WALL_M, TF_HZ, LAG_S = 9.0, 50, 0.06
-KINDS = {
-    "detections": ARRAY,
-    "depth": "sensor_msgs/msg/Image",
-    "camera_info": "sensor_msgs/msg/CameraInfo",
-    "/tf": "tf2_msgs/msg/TFMessage",
-    "/tf_static": "tf2_msgs/msg/TFMessage",
-}
-types = cache(Types)
 
 
 class Body(NamedTuple):
@@ -54,72 +50,15 @@ class Noise:
     yaw: float = 0.001  # rad, on each sample of odometry
 
 
+class Accuracy(NamedTuple):
+    standing: np.ndarray
+    walking: np.ndarray
+    at_3_m: np.ndarray
+    nees: np.ndarray  # the squared error in units of the covariance, which should follow chi-square with 3 degrees
+
+
+CHI_SQUARE_95 = 7.815
 EXACT = Noise(0, 0, 0, 0, 0, 0)
-
-
-def stamp_ns(seconds):
-    return EPOCH_NS + round(seconds * 1e9)
-
-
-def serialised(kind, **fields):
-    return bytes(types().store.serialize_cdr(types().make(kind, **fields), kind))
-
-
-def header(seconds, frame_id="eye"):
-    return {"stamp": dict(zip(("sec", "nanosec"), divmod(stamp_ns(seconds), 10**9), strict=True)), "frame_id": frame_id}
-
-
-def tf_message(seconds, *links):
-    """Links are (parent, child, translation, quaternion)."""
-    transforms = [
-        {
-            "header": header(seconds, parent),
-            "child_frame_id": child,
-            "transform": {"translation": dict(zip("xyz", shift, strict=True)), "rotation": named(turn)},
-        }
-        for parent, child, shift, turn in links
-    ]
-    return serialised(KINDS["/tf"], transforms=transforms)
-
-
-def named(values):
-    return dict(zip("xyzw", map(float, values), strict=False))
-
-
-def odometry(seconds, x=0.0, y=0.0, yaw=0.0):
-    return tf_message(seconds, ("odom", "base", (x, y, 0.0), (0, 0, math.sin(yaw / 2), math.cos(yaw / 2))))
-
-
-def mounting():
-    return tf_message(0, ("base", "eye", MOUNT, OPTICAL[1]))
-
-
-def camera_info(seconds=0, frame_id="eye", **changes):
-    matrix = np.array([FOCAL_PX, 0, WIDTH / 2, 0, FOCAL_PX, HEIGHT / 2, 0, 0, 1])
-    fields = {"width": WIDTH, "height": HEIGHT, "distortion_model": "plumb_bob", "d": np.zeros(5), "k": matrix}
-    return serialised(KINDS["camera_info"], header=header(seconds, frame_id), **fields | changes)
-
-
-def depth_message(seconds, metres, encoding="16UC1", order="<", padding=0, frame_id="eye"):
-    in_mm = encoding in ("16UC1", "mono16")
-    pixels = np.nan_to_num(metres * 1000).round().astype(f"{order}u2") if in_mm else metres.astype(f"{order}f4")
-    rows = np.pad(pixels.view(np.uint8), ((0, 0), (0, padding)))
-    fields = {"height": len(rows), "width": metres.shape[1], "step": rows.shape[1], "data": rows.ravel()}
-    return serialised(
-        KINDS["depth"], header=header(seconds, frame_id), encoding=encoding, is_bigendian=order == ">", **fields
-    )
-
-
-def boxes_message(seconds, boxes, poses=(), frame_id="eye"):
-    """`poses` are PoseWithCovariance's fields, for the first boxes."""
-    detections = []
-    for row, (left, top, right, bottom) in enumerate(boxes):
-        result = {"hypothesis": {"class_id": "thing", "score": 0.9}, "pose": poses[row] if row < len(poses) else {}}
-        centre = {"position": {"x": (left + right) / 2, "y": (top + bottom) / 2}}
-        detections.append(
-            {"results": [result], "bbox": {"center": centre, "size_x": right - left, "size_y": bottom - top}}
-        )
-    return serialised(ARRAY, header=header(seconds, frame_id), detections=detections)
 
 
 class Room:
@@ -222,22 +161,6 @@ class Room:
         return self._scale * depth + noise.depth_per_m2 * depth**2 * grain
 
 
-def play(events, fixed_frame="odom", without=(), stream=None, **settings):
-    """The answers of a stream to the events, and the stream, which keeps each problem's last words in `details`."""
-    if stream is None:
-        details = {}
-        stream = Stream(Tracker(), StreamSettings(**settings), fixed_frame=fixed_frame, on_problem=details.__setitem__)
-        stream.details = details
-    answers = []
-    for at, topic, message in events:
-        answers += stream.tick(at)
-        if topic == "detections":
-            answers += stream.add_detections(message, at)
-        elif topic not in without:
-            answers += stream.add_space(topic, message, at)
-    return answers + stream.flush(), stream
-
-
 def patrol(seed, seconds=10, **options):
     """A robot weaves forward at 0.3 to 0.5 m/s, turning at up to 0.6 rad/s, past two who stand and two who walk."""
     random = np.random.default_rng([seed, 1])
@@ -251,7 +174,7 @@ def patrol(seed, seconds=10, **options):
         Body(lambda at: np.array([x + 0.9, aside])),
         Body(lambda at: np.array([x + 0.4, -aside]), 0.18, 0.7),
         Body(lambda at: np.array([x + 0.5 - pace * (at - 7) * 0.2, pace * (at - 7) * 0.98])),
-        Body(lambda at: np.array([-2.2 + 0.8 * pace * at * 0.8, -1.2 + 0.8 * pace * at * 0.6 * 0.5])),
+        Body(lambda at: np.array([-2.2 + 0.64 * pace * at, -1.2 + 0.24 * pace * at])),
     ]
     return Room(robot, bodies, seconds, seed=seed, **options)
 
@@ -277,7 +200,7 @@ def swivel(seed, seconds=20, **options):
 
 
 def crossing(seed, seconds=12, **options):
-    """At 5 Hz, six walk to and fro before a robot that stands. The further are taller, so that their boxes are alike."""
+    """At 5 Hz, six walk to and fro before a robot that stands. The further are larger, so their boxes are alike."""
     random = np.random.default_rng([seed, 3])
     bodies = []
     for x in np.linspace(4.0, 7.0, 6):
@@ -302,3 +225,15 @@ def errors(room, answers, settle_s=1.0):
             nees = miss @ np.linalg.solve(places.covariances[row, :3, :3], miss)
             rows.append((distance, np.linalg.norm(miss), speed, read, nees, at, number))
     return np.rec.fromrecords(rows, names="distance,miss,speed,read,nees,seconds,body")
+
+
+def accuracy(rooms, **options):
+    """The errors over some rooms: speeds read for those who stand, shares for those who walk, metres at 3 m, NEES."""
+    rows = np.concatenate([errors(room, play(room.events, **options)[0]) for room in rooms]).view(np.recarray)
+    walking = rows[rows.speed > 0]
+    return Accuracy(
+        rows.read[rows.speed == 0],
+        abs(walking.read / walking.speed - 1),
+        rows.miss[abs(rows.distance - 3) < 0.5],
+        rows.nees,
+    )

@@ -29,7 +29,8 @@ def test_a_healthy_node_is_ok_and_gives_its_figures():
     for milliseconds in range(1, 102):
         health.add_latency(milliseconds / 1000)
     report = after_four_seconds(health, provider="CUDAExecutionProvider")
-    assert {(status.level, status.values["rate_hz"]) for status in report.values()} == {(Level.OK, "30.0")}
+    assert {status.level for status in report.values()} == {Level.OK}
+    assert [report[part].values["rate_hz"] for part in ("detections", "images", "tracker")] == ["30.0"] * 3
     figures = [report["tracker"].values[key] for key in ("latency_p50_ms", "latency_p99_ms", "provider")]
     assert figures == ["51.00", "100.00", "CUDAExecutionProvider"]
 
@@ -54,6 +55,12 @@ def test_every_problem_is_named_for_a_while_counted_for_good_and_has_a_cure(prob
         ({"counts": Counts(120, 50, 7, 0, 0, 9)}, "tracker", Level.WARN, "7 boxes that are empty"),
         ({"camera": InputState("/eye", 0, "", "", 0, 0)}, "images", Level.OK, "No camera on /eye"),
         ({"camera": InputState("/eye", 0, "", "", 0, 0), "camera_asked_for": True}, "images", Level.WARN, "No publ"),
+        ({}, "3d", Level.OK, "tracking in pixels"),
+        ({"space_frame": "odom"}, "3d", Level.OK, "Placing tracks in odom"),
+        ({"space": {"depth": InputState("/depth", 0, "", "", 0, 0)}}, "3d", Level.WARN, "No publisher on /depth"),
+        ({"space": {"depth": InputState("/depth", 1, "", "", 9, 1)}}, "3d", Level.WARN, "Nothing has come on /depth"),
+        ({"space": {"/tf_static": InputState("/tf_static", 1, "", "", 1, 0)}}, "3d", Level.OK, "in pixels"),
+        ({"space": {"/tf": InputState("/tf", 0, "", "Wrong type", 0, 0)}}, "3d", Level.ERROR, "Wrong type"),
     ],
 )
 def test_missing_output_is_given_its_cause(changes, part, level, words):
