@@ -24,6 +24,8 @@ def gated(table: TrackTable, frame: Frame, gate: float) -> tuple[Records, Floats
     """The pairs inside the gate, and their squared Mahalanobis distances as shares of it."""
     tracks, detections = table.tracks, frame.detections
     noisiest = detections["noise_var"][:, :2].max(axis=0, initial=0)
+    # A detection whose noise exceeds a track's whole size is of another size itself, and must not widen every search.
+    noisiest = np.minimum(noisiest, tracks["box"][:, 2:].max(axis=1, keepdims=True) ** 2)
     reach = np.ascontiguousarray(np.sqrt(gate * (tracks["box_var"][:, :2] + noisiest)))
     pairs = within_reach(tracks, detections, reach)
     misfits = _mahalanobis(tracks, detections, pairs) / gate

@@ -1,0 +1,68 @@
+"""Scores one tracker on one cell: a set of sequences, delivered in one regime."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from contenders import PEERS, contender
+
+from g2mot_ros.evaluation import scores
+from g2mot_ros.evaluation.judging import judge
+from g2mot_ros.recordings.objects import Objects
+from g2mot_ros.recordings.sequence_recording import SequenceRecording
+from g2mot_ros.recordings.sources import Source
+
+REGIMES = ("native", "5 Hz", "bursty")
+BURST_S = 0.2
+
+
+def sets_in(data: Path) -> list[Path]:
+    """Each folder of `data` is a set, which holds MOTChallenge sequences."""
+    return sorted(path for path in data.iterdir() if path.is_dir())
+
+
+@cache
+def recordings(folder: Path, images: bool) -> list[SequenceRecording]:
+    paths = sorted(path for path in folder.iterdir() if path.is_dir())
+    return [SequenceRecording(Source(path, path.name), images=images, detections=True) for path in paths]
+
+
+def delivered(recording: SequenceRecording, regime: str) -> tuple[np.ndarray, float]:
+    """Which frames arrive, and their nominal rate. "N Hz" thins them evenly; "bursty" loses half, in runs."""
+    length, rate_hz = recording.length, recording.rate_hz
+    if regime == "bursty":
+        turns = np.random.default_rng(length).random(length) * (1 + BURST_S * rate_hz) < 1
+        return ~np.logical_xor.accumulate(turns), rate_hz
+    stride = 1 if regime == "native" else max(1, round(rate_hz / float(regime.removesuffix(" Hz"))))
+    return np.arange(length) % stride == 0, rate_hz / stride
+
+
+def run(recording: SequenceRecording, regime: str, name: str, padded: bool) -> scores.Tally:
+    """`padded` sets a peer up for the camera's rate, with an empty frame for each lost one if it takes no stamps."""
+    kept, rate_hz = delivered(recording, regime)
+    rate_hz = recording.rate_hz if padded else rate_hz
+    tracker = contender(name, rate_hz, images=recording.has_pictures, irregular=regime != "native")
+    answers, blank = [], None
+    for frame in recording.sequence.frames():
+        if kept[frame.number - 1]:
+            answers.append(tracker.track(frame))
+            blank = frame._replace(boxes=frame.boxes[:0], scores=frame.scores[:0])
+        elif padded and blank and not tracker.takes_stamps:
+            tracker.track(blank)
+    numbers = np.flatnonzero(kept) + 1
+    boxes, ids = map(np.concatenate, zip(*answers, strict=True))
+    tracks = Objects.of(np.repeat(numbers, [len(each) for _, each in answers]), ids, boxes, [""] * len(ids))
+    truth = truth_of(recording)
+    return scores.tally(truth, tracks, judge(truth, tracks, numbers))
+
+
+@cache
+def truth_of(recording: SequenceRecording) -> Objects:
+    return recording.truth()[0]
+
+
+def score(folder: Path, regime: str, name: str, images: bool = False) -> dict[str, float]:
+    """Where frames are lost, a peer gets the better of its two set-ups."""
+    set_ups = (False, True) if name in PEERS and regime != "native" else (False,)
+    tallies = ([run(each, regime, name, padded) for each in recordings(folder, images)] for padded in set_ups)
+    return max(map(scores.summary, tallies), key=lambda summary: summary["HOTA"])
