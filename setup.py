@@ -39,6 +39,7 @@ setup(
         "cpu": [f"onnxruntime>=1.19; {ELSEWHERE}"],
         "cluster": ["distributed>=2024.1"],
         "eval": ["matplotlib>=3.7", "optuna>=4", "scikit-learn>=1.4", "trackeval>=1.3"],
+        "grounding": ["huggingface-hub>=0.23", "pillow>=9.1", "tokenizers>=0.19"],
         "train": ["onnx>=1.16", "torch>=2.4", "transformers>=4.40"],
         "test": ["hypothesis", "onnx>=1.16", "pytest"],
     },
@@ -65,6 +66,11 @@ setup(
             "histogram = g2mot_ros.embedders.histogram:Histogram",
             "odesa = g2mot_ros.embedders.odesa:Odesa",
             "onnx = g2mot_ros.embedders.onnx:Onnx",
+        ],
+        "g2mot.detectors": [
+            "detr = g2mot_ros.grounding.detectors.detr:Detr",
+            "grounding_dino = g2mot_ros.grounding.detectors.grounding_dino:GroundingDino",
+            "yolo = g2mot_ros.grounding.detectors.yolo:Yolo",
         ],
     },
 )

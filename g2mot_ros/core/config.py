@@ -23,9 +23,12 @@ SELECTORS = {
     "embedder": ("embedder.plugin", "The embedder, used when there are images"),
     "lifecycle": ("lifecycle.rule", "The rule of births, confirmation and deaths"),
 }
+# The detector comes before the tracker, and so is no part of a preset or of a `Config`.
+DETECTOR = ("detector.plugin", "The detector; auto is grounding_dino, where there is a query and no detections")
+AUTO_DETECTOR, DEFAULT_DETECTOR, NO_DETECTOR = "auto", "grounding_dino", "none"
 # A node's parameter file also holds these, which mean nothing to the tracker.
-NODE_KEYS = ("autostart", "fixed_frame", "id_prefix", "image_transport", "use_sim_time")
-NODE_SECTIONS = ("node", "qos_overrides", "stream")
+NODE_KEYS = ("autostart", "fixed_frame", "id_prefix", "image_transport", "query", "use_sim_time")
+NODE_SECTIONS = ("detector", "grounding", "node", "qos_overrides", "query", "stream")
 
 
 class GeneralSettings(Settings):
@@ -90,6 +93,23 @@ def resolve(flat: Mapping[str, Any]) -> Config:
     return Config(general, {section: _choose(section, preset, flat, general.device) for section in SELECTORS})
 
 
+def resolve_detector(flat: Mapping[str, Any]) -> Choice:
+    """The detector that the keys under `detector.` choose. Nothing is loaded until it is created."""
+    name = str(flat.get(DETECTOR[0], AUTO_DETECTOR))
+    if name not in (valid := detector_selector().choices):
+        raise ValueError(f"unknown {DETECTOR[0]} {name!r}; valid: {', '.join(valid)}")
+    plugin = DEFAULT_DETECTOR if name == AUTO_DETECTOR else name
+    kind = None if name == NO_DETECTOR else plugins.load("detector", plugin)
+    settings = Settings if kind is None else kind.Settings
+    values = {"device": flat["device"]} if "device" in flat and "device" in settings.model_fields else {}
+    return Choice(name, kind, checked(settings, values | within("detector", flat), "detector.", [DETECTOR[0]]))
+
+
+def detector_selector() -> Declared:
+    names = (AUTO_DETECTOR, *plugins.names("detector"), NO_DETECTOR)
+    return Declared("plugin", AUTO_DETECTOR, DETECTOR[1], "", None, None, names)
+
+
 def _choose(section: str, preset: Mapping[str, Any], given: Mapping[str, Any], device: str) -> Choice:
     selector = SELECTORS[section][0]
     name = str(given.get(selector, preset[selector]))
@@ -128,7 +148,8 @@ def _section(key: str) -> str:
 
 
 def within(section: str, flat: Mapping[str, Any]) -> dict[str, Any]:
-    keys = (key for key in flat if _section(key) == section and key != SELECTORS[section][0])
+    selector = SELECTORS.get(section, DETECTOR)[0]
+    keys = (key for key in flat if _section(key) == section and key != selector)
     return {key.partition(".")[2]: flat[key] for key in keys}
 
 

@@ -6,11 +6,17 @@ from typing import Any
 
 from g2mot_ros.core.settings import Settings
 
-GROUPS = {"motion": "g2mot.motion_models", "associator": "g2mot.associators", "embedder": "g2mot.embedders"}
+GROUPS = {
+    "motion": "g2mot.motion_models",
+    "associator": "g2mot.associators",
+    "embedder": "g2mot.embedders",
+    "detector": "g2mot.detectors",
+}
 METHODS = {
     "motion": ("predict", "recover", "correct", "start"),
     "associator": ("match", "remember"),
     "embedder": ("embed",),
+    "detector": ("detect",),
 }
 
 

@@ -4,9 +4,10 @@ A plugin is a class with a `Settings` attribute, a subclass of `core.settings.Se
 an instance of it. It keeps what it knows about tracks in the table, where that dies with the track.
 """
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
-from g2mot_ros.core.arrays import Embeddings, Image, Ints
+from g2mot_ros.core.arrays import Embeddings, Floats, Image, Ints
 from g2mot_ros.core.frame import Frame
 from g2mot_ros.core.table import TrackTable
 
@@ -38,3 +39,20 @@ class Associator(Protocol):
 class Embedder(Protocol):
     def embed(self, image: Image, boxes: Ints) -> Embeddings:
         """A vector for each box. Boxes are whole-pixel corners on the BGR image, never empty, and at least one."""
+
+
+class Found(NamedTuple):
+    """One image's detections."""
+
+    boxes: Floats  # (N, 4) corners, in the image's pixels
+    scores: Floats
+    labels: list[str]
+
+
+class Detector(Protocol):
+    @property
+    def labels(self) -> Sequence[str]:
+        """Every class that it knows, or none if it finds whatever a phrase describes."""
+
+    def detect(self, image: Image, phrases: Sequence[str]) -> Found:
+        """All that it sees in a BGR image. Without classes of its own, it labels each box with one of the phrases."""

@@ -1,10 +1,7 @@
 """From a torch module to an ONNX file, in one of three precisions."""
 
 import io
-import logging
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +10,10 @@ import torch
 from numpy.typing import NDArray
 
 from g2mot_ros.inference.runtime import import_runtime
+from g2mot_ros.inference.tracing import OPSET, quiet
 
 _INPUT = "pictures"
 _OUTPUT = "embeddings"
-_OPSET = 17
 _CALIBRATION_BATCH = 64
 
 
@@ -26,7 +23,7 @@ def export(
     """Write a model that takes any number of rows like `samples`, on which int8 is also calibrated."""
     import_runtime()
     traced = io.BytesIO()
-    with _quiet():
+    with quiet():
         torch.onnx.export(
             module.cpu().eval(),
             (torch.from_numpy(samples[:2]),),
@@ -34,7 +31,7 @@ def export(
             input_names=[_INPUT],
             output_names=[_OUTPUT],
             dynamic_axes={_INPUT: {0: "batch"}, _OUTPUT: {0: "batch"}},
-            opset_version=_OPSET,
+            opset_version=OPSET,
             dynamo=False,
         )
         model = onnx.load_from_string(traced.getvalue())
@@ -86,16 +83,3 @@ def _quantised(model: onnx.ModelProto, samples: NDArray[Any], scratch: Path) -> 
         reduce_range=True,  # with 8-bit weights, sums overflow on x86 CPUs that lack VNNI
     )
     return onnx.load_from_string(scratch.read_bytes())
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The tracer and the converters give advice about our own calls, which a user cannot act on."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logging.disable(before)

@@ -1,6 +1,5 @@
 """Published general-purpose networks, as models for the `onnx` embedder with its default settings."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +10,11 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
 from g2mot_ros.embedders.training.export import export
+from g2mot_ros.inference.tracing import from_timm
 
 DINOV2 = "facebook/dinov2-small"
 RESNET = "timm/resnet18.a1_in1k"
 _TOKEN_PX = 14
-
-# From timm's names to transformers', which has the same network and needs no torchvision.
-_RESNET_NAMES = (
-    (r"^conv1\.", "embedder.embedder.convolution."),
-    (r"^bn1\.", "embedder.embedder.normalization."),
-    (r"^layer(\d)\.", lambda found: f"encoder.stages.{int(found[1]) - 1}.layers."),
-    (r"\.conv(\d)\.", lambda found: f".layer.{int(found[1]) - 1}.convolution."),
-    (r"\.bn(\d)\.", lambda found: f".layer.{int(found[1]) - 1}.normalization."),
-    (r"\.downsample\.0\.", ".shortcut.convolution."),
-    (r"\.downsample\.1\.", ".shortcut.normalization."),
-)
 
 
 def export_pretrained(name: str, path: Path, width: int, height: int, precision: str) -> None:
@@ -60,12 +49,8 @@ def _dinov2(width: int, height: int) -> Any:
 
 
 def _resnet() -> Any:
-    weights = {}
-    for name, tensor in load_file(hf_hub_download(RESNET, "model.safetensors")).items():
-        for pattern, replacement in _RESNET_NAMES:
-            name = re.sub(pattern, replacement, name)
-        if not name.startswith("fc."):
-            weights[name] = tensor
+    published = load_file(hf_hub_download(RESNET, "model.safetensors"))
+    weights = {from_timm(name): tensor for name, tensor in published.items() if not name.startswith("fc.")}
     config = transformers.ResNetConfig(hidden_sizes=[64, 128, 256, 512], depths=[2, 2, 2, 2], layer_type="basic")
     network = transformers.ResNetModel(config)
     network.load_state_dict(weights)

@@ -1,0 +1,1 @@
+"""Queries, and the detectors that answer them."""

@@ -1,0 +1,137 @@
+"""Chooses, among all tracks, those that answer a query."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Image, Mask, Records
+from g2mot_ros.core.tracks import REPORT, Tracks
+from g2mot_ros.grounding.colour import colour_shares, is_monochrome
+from g2mot_ros.grounding.criteria import Criteria, Criterion
+from g2mot_ros.grounding.evidence import Evidence, Vote
+from g2mot_ros.grounding.nesting import contains
+from g2mot_ros.grounding.questions import Questions
+from g2mot_ros.grounding.wording import COLOURS
+
+FORGET_S = 30.0
+MAX_TRACKS = 20_000
+YES, NO = "yes", "no"
+
+
+class Selection:
+    """Evidence is about the track and not the query, so it holds through a change of query."""
+
+    def __init__(self, questions: Questions) -> None:
+        self.handicap = ""  # why the latest frame could not show what a query asks about
+        self._questions = questions
+        self._evidence: dict[int, Evidence] = {}  # by id, the longest unseen first
+        self._size: tuple[int, int] | None = None
+        self._phrases: tuple[str, ...] = ()
+        self._names = questions.names
+
+    def choose(self, tracks: Tracks, boxes: Floats, labels: Sequence[str], image: Image | None, stamp: float) -> Tracks:
+        """`boxes` and `labels` are the frame's detections. Each track goes to the first query that it answers."""
+        questions = self._questions
+        evidence = self._follow(tracks, image, stamp)
+        self._look(tracks, evidence, image, stamp)
+        if questions.open_vocabulary:
+            self._hear(tracks, evidence, boxes, labels, stamp)
+        else:
+            self._name(tracks, evidence, labels, stamp)
+        asked = [(code, question.criteria) for code, question in enumerate(questions.current) if question.criteria]
+        codes = [next((code for code, criteria in asked if self._answers(each, criteria)), -1) for each in evidence]
+        rows = _rows(tracks, codes)
+        return Tracks(rows[rows["label"] >= 0], {code: each.label for code, each in enumerate(questions.current)})
+
+    def _follow(self, tracks: Tracks, image: Image | None, stamp: float) -> list[Evidence]:
+        self._size = self._size if image is None else (image.shape[1], image.shape[0])
+        corners, found = tracks.boxes, []
+        velocities = tracks.velocities @ [1, 1j] / np.sqrt((corners[:, 2:] - corners[:, :2]).prod(axis=1))
+        places = (corners[:, :2] + corners[:, 2:]) / 2 / (self._size or 1)
+        columns = (tracks.ids, velocities, tracks.ages, places)
+        for number, velocity, age_s, place in zip(*(column.tolist() for column in columns), strict=True):
+            self._evidence[number] = evidence = self._evidence.pop(number, None) or Evidence(stamp)
+            evidence.add_motion(velocity, age_s, stamp)
+            if self._size:
+                evidence.add_place(*place)
+            evidence.seen_at = stamp
+            found.append(evidence)
+        while self._evidence:
+            number, oldest = next(iter(self._evidence.items()))
+            if stamp - oldest.seen_at < FORGET_S and len(self._evidence) <= MAX_TRACKS:
+                break
+            del self._evidence[number]
+        return found
+
+    def _name(self, tracks: Tracks, evidence: list[Evidence], labels: Sequence[str], stamp: float) -> None:
+        """Once ids stand for other classes, earlier votes say nothing. A first vote is the tracker's own."""
+        names, renamed = self._questions.names, self._names is not self._questions.names
+        self._names = names
+        for each in self._evidence.values() if renamed else ():
+            each.label = Vote()
+        for each, own, index in zip(evidence, tracks.labels.tolist(), tracks.detection_index.tolist(), strict=True):
+            if index >= 0 or (each.label.verdict is None and not renamed):
+                label = own if each.label.verdict is None and not renamed else labels[index]
+                each.label.add({names.get(label, label): 1} if label or not each.label.verdict else {}, stamp)
+
+    def _look(self, tracks: Tracks, evidence: list[Evidence], image: Image | None, stamp: float) -> None:
+        facts, self.handicap = self._questions.facts, ""
+        if self._size is None and (blind := facts - {"motion", "heading"}):
+            self.handicap = f"{'colour' if 'colour' in blind else 'place'} cannot be judged without images"
+        if image is None or "colour" not in facts:
+            return
+        if is_monochrome(image):  # a red object would pass for a grey or a black one
+            self.handicap = "colour cannot be judged in monochrome images"
+        elif len(rows := np.flatnonzero(tracks.detection_index >= 0)):
+            for row, shares in zip(rows, colour_shares(image, tracks.boxes[rows]).tolist(), strict=True):
+                evidence[row].add_colour(dict(zip(COLOURS, shares, strict=True)), stamp)
+
+    def _hear(
+        self, tracks: Tracks, evidence: list[Evidence], boxes: Floats, labels: Sequence[str], stamp: float
+    ) -> None:
+        """Phrases compete for a box, so votes cast under another prompt say nothing about this one."""
+        if self._phrases != self._questions.phrases:
+            self._phrases = self._questions.phrases
+            for each in self._evidence.values():
+                each.answers.clear()
+        for key in {_key(question.criteria) for question in self._questions.current if question.criteria}:
+            wanted, unwanted = (_among(labels, phrases) for phrases in key)
+            fits = wanted & ~contains(boxes, boxes[unwanted]).any(axis=1)
+            for each, index in zip(evidence, tracks.detection_index.tolist(), strict=True):
+                if index >= 0 and labels[index] in self._phrases:
+                    each.answers[key].add({YES if fits[index] else NO: 1}, stamp)
+
+    def _answers(self, evidence: Evidence, criteria: Criteria) -> bool:
+        if not self._questions.open_vocabulary:
+            label = evidence.label.verdict
+            is_wanted = label in criteria.wanted.labels or not criteria.wanted.labels
+            excluded = [each for each in criteria.excluded if label in each.labels or not each.labels]
+        else:
+            is_wanted = evidence.answers[_key(criteria)].verdict == YES
+            excluded = [each for each in criteria.excluded if not each.labels]
+        return is_wanted and _shows(evidence, criteria.wanted) and all(_rules_out(evidence, x) for x in excluded)
+
+
+def _shows(evidence: Evidence, criterion: Criterion) -> bool:
+    return all(evidence.facts.get(fact) in values for fact, values in criterion.conditions.items())
+
+
+def _rules_out(evidence: Evidence, criterion: Criterion) -> bool:
+    facts = evidence.facts
+    return any(fact in facts and facts[fact] not in values for fact, values in criterion.conditions.items())
+
+
+def _key(criteria: Criteria) -> tuple[frozenset[str], frozenset[str]]:
+    return criteria.wanted.labels, frozenset().union(*(each.labels for each in criteria.excluded))
+
+
+def _among(labels: Sequence[str], phrases: frozenset[str]) -> Mask:
+    return np.array([label in phrases for label in labels], bool)
+
+
+def _rows(tracks: Tracks, codes: list[int]) -> Records:
+    rows = np.empty(len(tracks), REPORT)
+    rows["id"], rows["corners"], rows["score"], rows["label"] = tracks.ids, tracks.boxes, tracks.scores, codes
+    rows["velocity"], rows["centre_std"], rows["age_s"] = tracks.velocities, tracks.centre_std, tracks.ages
+    rows["detection_index"] = tracks.detection_index
+    return rows

@@ -1,0 +1,104 @@
+"""Which of an ordinary detector's labels a query chooses."""
+
+import time
+
+import pytest
+
+from g2mot_ros.grounding.everyday import COCO
+from g2mot_ros.grounding.queries import parse_queries
+from g2mot_ros.grounding.questions import Questions
+from g2mot_ros.grounding.settings import GroundingSettings
+
+SETTINGS = GroundingSettings()
+
+
+def understood(questions, query):
+    questions.ask(parse_queries(query))
+    (question,) = questions.current
+    return str(question.criteria) if question.criteria else question.account
+
+
+@pytest.fixture
+def by_spelling(tmp_path):
+    """Any use of the text model fails."""
+    questions = Questions(GroundingSettings(text_model=str(tmp_path)))
+    questions.meet(["car", "Truck", "person", "orange", "cat", "hot_dog", "dog"])
+    return questions
+
+
+@pytest.fixture(scope="module")
+def by_meaning(download):
+    download(SETTINGS.text_model, "tokenizer.json", "onnx/model.onnx")
+    questions = Questions(SETTINGS)
+    questions.meet(COCO)
+    return questions
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("the white cars", "car, white"),
+        ("cars and trucks", "Truck or car"),
+        ("vehicles except red cars", "Truck or car; not car, red"),
+        ("people on the left", "person, left"),
+        ("oranges", "orange"),
+        ("orange or gray cat", "cat, grey or orange"),
+        ("hot dogs", "hot_dog"),
+        ("parked car", "car, still"),
+        ("{class_name: lorry, synonyms: [truck], attributes: [moving]}", "Truck, moving"),
+        ("{definition: a dog that herds sheep}", "dog"),
+    ],
+)
+def test_spelling_decides_without_the_text_model(by_spelling, query, expected):
+    assert understood(by_spelling, query) == expected
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("giraffe", "no class for 'giraffe'; it has Truck, car"),
+        ("car in a river", "'in a river' cannot be judged"),
+        ("big car", "'big' cannot be judged"),
+        ("car that is not white", "'not white' cannot be judged"),
+        ("black and white cat", "'black and white' cannot be judged"),
+        ("car on the left of the tree", "cannot be judged"),
+        ("白い車", "by its meaning in English"),
+        ("automobile", "matching by meaning failed: the model folder"),
+    ],
+)
+def test_what_cannot_be_answered_gives_nothing_and_says_why(by_spelling, query, cause):
+    assert cause in understood(by_spelling, query)
+    assert by_spelling.current[0].criteria is None
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("automobiles", "car"),
+        ("pedestrians", "person"),
+        ("white pony", "horse, white"),
+        ("motorbike", "motorcycle"),
+        ("{definition: 'an animal with feathers, wings and a beak'}", "bird"),
+    ],
+)
+def test_another_word_for_a_class_finds_it(by_meaning, query, expected):
+    assert understood(by_meaning, query) == expected
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["forklift", "toothpaste", "bus stop", "carpet", "goat", "perro", "{definition: hoofed mammal with antlers}"],
+)
+def test_a_word_that_only_resembles_a_class_does_not(by_meaning, query):
+    assert "no class for" in understood(by_meaning, query)
+
+
+def test_live_queries_wait_for_the_text_model_unanswered(by_meaning):
+    questions = Questions(SETTINGS, live=True)
+    questions.meet(["car"])
+    assert "still loading" in understood(questions, "automobile")
+    deadline = time.monotonic() + 60
+    while not questions.current[0].criteria and time.monotonic() < deadline:
+        time.sleep(0.02)
+        questions.meet(["car"])
+    assert str(questions.current[0].criteria) == "car"
