@@ -15,6 +15,15 @@
     # lifecycle:
     #   max_lost_s: 2.0
 
+    # What to track, such as "white car" or ["person on the left", "dog"]. Empty tracks everything. It can change live.
+    query: ""
+    grounding:
+      prompt: record            # of a query's record, use only its caption, attributes or definition
+      labels: ""                # names for numeric class ids: coco, a list, or a file
+      text_model: Xenova/all-MiniLM-L6-v2   # downloaded only when a query is spelt like no label
+    detector:
+      plugin: auto              # grounding_dino, detr, yolo or none; auto is the first, for a query with no detections
+
     device: auto                # where neural networks run: auto, cpu, cuda or tensorrt
     autostart: true             # false leaves the node unconfigured, for a lifecycle manager
     id_prefix: ""               # "front/" gives the ids front/1, front/2, ...

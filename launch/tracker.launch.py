@@ -16,11 +16,16 @@ TOPICS = {
     "image": "The camera topic that the detections came from, if there is one",
     "depth": "A depth image that is registered to the camera's, for tracks in metres",
     "camera_info": "The camera's calibration; by default, the topic of this name beside image",
+    "label_info": "The vision_msgs/LabelInfo topic that names the detector's class ids, for a query",
     "tracks": "The vision_msgs/Detection2DArray topic to publish",
 }
 # Left empty, each takes its value from the parameter file.
 PARAMETERS = {
     "preset": str,
+    "query": str,
+    "detector.plugin": str,
+    "detector.model": str,
+    "grounding.labels": str,
     "image_transport": str,
     "id_prefix": str,
     "fixed_frame": str,

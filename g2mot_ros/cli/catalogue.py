@@ -10,6 +10,7 @@ from g2mot_ros.cli.terminal import one_line
 from g2mot_ros.core import config, plugins
 from g2mot_ros.core.lifecycle import RULES
 from g2mot_ros.core.settings import Declared, declared
+from g2mot_ros.grounding.settings import PREFIX, QUERY, GroundingSettings
 
 _INTRODUCTION = """\
 # Settings
@@ -40,6 +41,13 @@ def chapters() -> dict[str, list[Entry]]:
         entries = found[f"{description} (`{key}`)"] = [_entry(section, name) for name in names]
         if section == "embedder":
             entries.append(Entry(config.NO_EMBEDDER, "Computes no embeddings from images."))
+    asking = {"query": QUERY} | {PREFIX + each.name: each for each in declared(GroundingSettings)}
+    found["Queries"] = [Entry("grounding", "These say what to track.", asking)]
+    key, description = config.DETECTOR
+    found[f"{description} (`{key}`)"] = [
+        *(_entry("detector", name) for name in plugins.names("detector")),
+        Entry(config.NO_DETECTOR, "Never detects, and never downloads a detector."),
+    ]
     return found
 
 

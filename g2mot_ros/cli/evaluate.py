@@ -1,7 +1,7 @@
 """`g2mot eval`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -34,6 +34,9 @@ def evaluate(
         Path | None, typer.Option(metavar="FOLDER", help="Write TrackEval's files for each class.")
     ] = None,
     detections: options.Detections = None,
+    detector: options.Detector = None,
+    queries: options.Queries = None,
+    prompts: options.Prompts = None,
     image: options.Camera = None,
     depth: options.Depth = None,
     camera_info: options.CameraInfo = None,
@@ -52,7 +55,8 @@ def evaluate(
     from g2mot_ros.recordings.sources import Source, find_sources
     from g2mot_ros.recordings.steps import Delivery
 
-    setups = _setups(presets or [], config_files or [], assignments, given_tracks=tracks is not None)
+    trackers = _trackers(presets or [], config_files or [], bool(assignments or queries or detector or tracks is None))
+    setups = [options.chosen_setup(file, preset, assignments, queries, detector) for file, preset in trackers]
     plan = Plan(setups, Delivery(rate, drop, seed), pictures=report is not None, export=export is not None)
     sources = find_sources(
         inputs,
@@ -65,6 +69,7 @@ def evaluate(
             tracks=tracks,
             rate_hz=fps,
         ),
+        prompts=options.chosen_prompts(prompts, setups, inputs),
     )
     with Batch(sources, jobs, scheduler) as batch:
         assessments = [assessment for _, assessment in batch.each(assess, lambda _: (plan,))]
@@ -72,7 +77,7 @@ def evaluate(
         texts = {export / name: text for each in assessments for name, text in each.exported.items() if export}
         if json_file:
             notes = {each.source.name: each.notes for each in assessments if each.notes}
-            settings = {setup.name: setup.tracker_config().flat() for setup in setups}
+            settings = {setup.name: _in_effect(setup) for setup in setups}
             chosen = {"settings": settings, "delivery": {"rate_hz": rate, "drop": drop, "seed": seed}}
             texts[json_file] = as_json({**found, **chosen, "notes": notes, "failures": batch.failures})
         if report:
@@ -93,13 +98,17 @@ def evaluate(
             print(one_line(f"wrote {path}"))
 
 
-def _setups(presets: list[str], files: list[Path], assignments: list[str] | None, given_tracks: bool) -> "list[Setup]":
-    """One tracker for each preset and for each file. With neither, the default, unless there are tracks already."""
+def _trackers(presets: list[str], files: list[Path], needed: bool) -> list[tuple[Path | None, str | None]]:
+    """One for each preset and for each file. With neither, the default if one is needed."""
     choices: list[tuple[Path | None, str | None]] = [(None, name) for name in dict.fromkeys(presets)]
     choices += [(file, None) for file in dict.fromkeys(files)]
-    if not choices and (assignments or not given_tracks):
-        choices = [(None, None)]
-    return [options.chosen_setup(file, preset, assignments) for file, preset in choices]
+    return [(None, None)] if needed and not choices else choices
+
+
+def _in_effect(setup: "Setup") -> dict[str, Any]:
+    grounding = setup.grounding()
+    asked = grounding.parameters() if grounding.queries or grounding.must_detect else {}
+    return setup.tracker_config().flat() | {key: value for key, (value, _) in asked.items()}
 
 
 def _about(inputs: list[Path], assignments: list[str] | None, delivery: "Delivery") -> str:

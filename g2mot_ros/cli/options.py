@@ -1,10 +1,11 @@
 """The options that several commands share."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from g2mot_ros.inference import hub
 
 if TYPE_CHECKING:
     from g2mot_ros.core.config import Config
@@ -36,6 +37,20 @@ Camera = Annotated[str | None, typer.Option("--image", metavar="TOPIC", help="A 
 Depth = Annotated[str | None, typer.Option("--depth", metavar="TOPIC", help="A bag's depth topic, or none.")]
 CameraInfo = Annotated[
     str | None, typer.Option("--camera-info", metavar="TOPIC", help="The calibration of the detector's image, or none.")
+]
+Queries = Annotated[
+    list[str] | None, typer.Option("--query", metavar="TEXT", help="Track only what this describes. May repeat.")
+]
+Detector = Annotated[
+    str | None, typer.Option("--detector", metavar="NAME", help="Detect in the pictures: grounding_dino, detr or yolo.")
+]
+Prompts = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--prompt",
+        metavar="FORM",
+        help="For a G2MOT file: caption, attributes, definition or record. May repeat. The default is the first three.",
+    ),
 ]
 Truth = Annotated[
     str | None, typer.Option("--truth", metavar="FILE|TOPIC", help="Ground truth. The default is gt/gt.txt or /truth.")
@@ -71,20 +86,43 @@ def chosen_config(config_file: Path | None, preset: str | None, assignments: lis
     return config.resolve(config.tracker_keys(_parameters(config_file, preset, assignments)))
 
 
-def chosen_setup(config_file: Path | None, preset: str | None, assignments: list[str] | None) -> "Setup":
+def chosen_setup(
+    config_file: Path | None,
+    preset: str | None,
+    assignments: list[str] | None,
+    queries: list[str] | None = None,
+    detector: str | None = None,
+) -> "Setup":
     """As `chosen_config`, with the node's own parameters too. It is named after the file, or else the preset."""
     from g2mot_ros.recordings.steps import Setup
 
-    setup = Setup("", _parameters(config_file, preset, assignments))
-    setup.stream_settings()  # refuses a bad value before any recording is opened
+    if not all(query.strip("; \t\r\n[]") for query in queries or ()):
+        raise ValueError("the query is empty; leave --query out to track everything")
+    asked = {key: value for key, value in (("query", queries), ("detector.plugin", detector)) if value is not None}
+    setup = Setup("", _parameters(config_file, preset, assignments) | asked)
+    setup.check()
     preset_name = setup.tracker_config().general.preset
     return Setup(str(config_file) if config_file and not preset else preset_name, setup.parameters)
 
 
+def chosen_prompts(prompts: list[str] | None, setups: "list[Setup]", inputs: list[Path]) -> list[str]:
+    """The prompt forms that were asked for, by `--prompt` or `grounding.prompt`."""
+    from g2mot_ros.recordings.sources import is_annotation_file
+
+    annotated = any(map(is_annotation_file, inputs))
+    if prompts and not annotated:
+        raise ValueError("--prompt goes with a G2MOT annotation file; elsewhere, use --set grounding.prompt=FORM")
+    if annotated and any(setup.grounding().queries for setup in setups):
+        raise ValueError("a G2MOT annotation file brings its own queries; leave the query out")
+    given = prompts or [
+        setup.parameters["grounding.prompt"] for setup in setups if "grounding.prompt" in setup.parameters
+    ]
+    return list(dict.fromkeys(given))
+
+
 def require(extra: str, *modules: str) -> None:
     """Refuse, naming the extra to install, unless these modules are installed."""
-    if missing := [module for module in modules if not find_spec(module)]:
-        raise ValueError(f"this needs {', '.join(missing)}: pip install 'g2mot_ros[{extra}]'")
+    hub.require("this", extra, *modules)
 
 
 def check_suffix(output: Path | None, *suffixes: str) -> None:

@@ -25,6 +25,9 @@ def track(
     assignments: options.Assignments = None,
     config_file: options.ConfigFile = None,
     detections: options.Detections = None,
+    detector: options.Detector = None,
+    queries: options.Queries = None,
+    prompts: options.Prompts = None,
     image: options.Camera = None,
     depth: options.Depth = None,
     camera_info: options.CameraInfo = None,
@@ -37,10 +40,9 @@ def track(
     from g2mot_ros.recordings import tracking
     from g2mot_ros.recordings.sources import Source, find_sources
 
-    setup = options.chosen_setup(config_file, preset, assignments)
-    sources = find_sources(
-        inputs, Source(detections=detections, image=image, depth=depth, camera_info=camera_info, rate_hz=fps)
-    )
+    setup = options.chosen_setup(config_file, preset, assignments, queries, detector)
+    choices = Source(detections=detections, image=image, depth=depth, camera_info=camera_info, rate_hz=fps)
+    sources = find_sources(inputs, choices, prompts=options.chosen_prompts(prompts, [setup], inputs))
     paths = {source.name: [_path(output, source, len(sources) > 1) for output in outputs] for source in sources}
     keep = [path.absolute() for path in (*filter(None, [config_file]), *(source.path for source in sources))]
     with Batch(sources, jobs, scheduler) as batch:
@@ -48,7 +50,8 @@ def track(
         placed = {name: [path.absolute() if scheduler else path for path in own] for name, own in paths.items()}
         for source, done in batch.each(tracking.track, lambda source: (placed[source.name], setup, keep, watch)):
             batch.note(source, done.notes)
-            print(one_line(batch.title(source) + _summary(done.counts, done.rate_hz)))
+            answers = "" if done.answers is None else f", of which {done.answers} answered a query"
+            print(one_line(batch.title(source) + _summary(done.counts, done.rate_hz) + answers))
             for path in paths[source.name]:
                 print(one_line(f"wrote {path}"))
 

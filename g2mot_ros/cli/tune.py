@@ -42,6 +42,10 @@ def tune(
     from g2mot_ros.recordings.steps import Delivery
 
     setup, delivery = options.chosen_setup(config_file, preset, assignments), Delivery(rate, drop, seed)
+    if (grounding := setup.grounding()).queries or grounding.must_detect:
+        raise ValueError(
+            "tune searches on recorded detections, with no query; add --set query= --set detector.plugin=none"
+        )
     images = Tracker(setup.tracker_config()).uses_images
     sources = find_sources(inputs, Source(detections=detections, image=image, truth=truth, rate_hz=fps))
     with Batch(sources, jobs, scheduler) as batch:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from g2mot_ros.core.arrays import Ints
-from g2mot_ros.core.tracker import Tracker
 from g2mot_ros.evaluation import runs, scores, switches
 from g2mot_ros.evaluation.export import as_files
 from g2mot_ros.evaluation.health import Health, health
@@ -15,7 +14,7 @@ from g2mot_ros.recordings.objects import Objects
 from g2mot_ros.recordings.opening import opened
 from g2mot_ros.recordings.recording import Recording
 from g2mot_ros.recordings.sources import Source
-from g2mot_ros.recordings.steps import Delivery, Setup
+from g2mot_ros.recordings.steps import NEVER, Delivery, Setup
 
 GIVEN = "given"  # the name of tracks that were made earlier
 
@@ -53,13 +52,17 @@ class Assessment:
 
 
 def assess(source: Source, plan: Plan) -> Assessment:
-    trackers = [Tracker(setup.tracker_config()) for setup in plan.setups]
+    setups = [setup.answering(source) for setup in plan.setups]
+    trackers = [setup.tracker() for setup in setups]
+    detects, *others = {setup.detects(source) for setup in setups} or {NEVER}
+    if others:
+        raise ValueError("only some of these settings have a query or a detector; evaluate them one at a time")
     images = plan.pictures or any(tracker.uses_images for tracker in trackers)
     found = Assessment(source)
-    with opened(source, images=images, detections=bool(trackers)) as recording:
+    with opened(source, images=images, detections=bool(trackers), detects=detects) as recording:
         truth = recording.truth()
         done = {GIVEN: runs.earlier(recording, source.tracks, plan.delivery)} if source.tracks else {}
-        for setup, tracker in zip(plan.setups, trackers, strict=True):
+        for setup, tracker in zip(setups, trackers, strict=True):
             done[setup.name] = runs.replayed(recording, tracker, setup, plan.delivery)
         for name, run in done.items():
             result = found.results[name] = Result(health(run), _per_frame(run.tracks, run.frames))

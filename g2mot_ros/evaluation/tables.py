@@ -55,13 +55,14 @@ def figures(assessments: list[Assessment]) -> dict[str, list[Row]]:
             found["tracks"].append(where | {key: known[key] for key in _TRACK_FIGURES})
             if result.total is None:
                 continue
-            about = {"type": query.type, "caption": query.caption} if query else {}
+            by = (*([("prompt", each.source.prompt)] if each.source.prompt else []), ("tracker", tracker))
+            about = dict(by) | {"type": query.type, "caption": query.caption} if query else {}
             found["recordings"].append(where | about | scores.summary([result.total]))
-            groups["overall"][(("tracker", tracker),)].append(result.total)
+            groups["overall"][by].append(result.total)
             if query:
-                groups["query_types"][("type", query.type), ("tracker", tracker)].append(result.total)
+                groups["query_types"][(("type", query.type), *by)].append(result.total)
             for label, tally in ({query.class_name: result.total} if query else result.classes).items():
-                groups["classes"][("class", label or UNLABELLED), ("tracker", tracker)].append(tally)
+                groups["classes"][(("class", label or UNLABELLED), *by)].append(tally)
     for key, group in groups.items():
         found[key] = [dict(names) | scores.summary(tallies) for names, tallies in group.items()]
     return found

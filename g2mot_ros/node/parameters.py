@@ -38,6 +38,7 @@ def _describe(name: str, value: Any, declaration: Declared) -> ParameterDescript
         description=declaration.description + unit,
         additional_constraints=declaration.allowed,
         read_only=not is_live(name, value),
+        dynamic_typing=name == "query",  # a string, or an array of them
     )
     if declaration.low is None and declaration.high is None:
         return descriptor

@@ -42,6 +42,10 @@ class Pump:
             self._thread.join()
             self._thread = None
 
+    def wake(self) -> None:
+        """Have `work` called soon. For any thread."""
+        self._wake.trigger()
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         was_running = self._thread is not None

@@ -7,6 +7,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from g2mot_ros.node.settings import QOS, NodeConfig, QosOverride
+from g2mot_ros.stream.label_info import LABEL_INFO
 from g2mot_ros.stream.space.views import CAMERA_INFO, DEPTH, TF, TF_STATIC
 
 DEBUG_IMAGE_DEPTH = 2
@@ -43,6 +44,7 @@ def endpoints(node: Node, config: NodeConfig) -> Mapping[str, Endpoint]:
         CAMERA_INFO: ("subscription", _camera_info(node), 1),
         TF: ("subscription", node.resolve_topic_name(TF), TF_DEPTH),
         TF_STATIC: ("subscription", node.resolve_topic_name(TF_STATIC), TF_DEPTH),
+        LABEL_INFO: ("subscription", node.resolve_topic_name(LABEL_INFO), 1),
         "tracks": ("publisher", tracks, depth),
         "tracks/state": ("publisher", _beside(node, "tracks/state"), depth),
         "tracks/image": ("publisher", _beside(node, "tracks/image"), DEBUG_IMAGE_DEPTH),

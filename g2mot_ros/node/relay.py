@@ -10,8 +10,10 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
-from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.grounding.queries import Query
+from g2mot_ros.grounding.tracker import GroundedTracker
 from g2mot_ros.node.bridge import image_converter
+from g2mot_ros.node.grounding import GroundingInputs
 from g2mot_ros.node.health import Health, Snapshot, Status
 from g2mot_ros.node.outputs import Outputs
 from g2mot_ros.node.pump import Pump
@@ -37,15 +39,18 @@ class Relay:
         self._answered = self._paired = 0
         self._detections: MatchingSubscription | None = None
         self._camera: MatchingSubscription | None = None
-        self._camera_expected = False
+        self._camera_expected = self._listening = False
+        tracker = GroundedTracker(config.tracker, config.grounding, live=True)
+        self._questions = tracker.questions
         self._stream = Stream(
-            Tracker(config.tracker),
+            tracker,
             config.stream,
             id_prefix=config.driver.id_prefix,
             fixed_frame=config.driver.fixed_frame,
             decode=self._image_decoder(),
             on_problem=self._on_problem,
         )
+        self._grounding = GroundingInputs(node, endpoints, self._stream, self._wake)
         self._stream.warm_up()
         self._space = SpaceInputs(node, endpoints, self._stream, config.driver.fixed_frame)
         self._places: Places | None = None
@@ -53,13 +58,16 @@ class Relay:
         self._pump = Pump(node, lambda: [each.handle for each in self._inputs()], self._work)
 
     def listen(self) -> None:
+        self._listening = True
+        self._grounding.start()
         self._attach_camera()
         self._space.attach()
-        self._detections = MatchingSubscription(self._node, Detection2DArray, self._endpoints["detections"])
-        images = f"with images from {self._camera.topic}" if self._camera else "on boxes alone"
-        self._node.get_logger().info(
-            f"Tracking {self._detections.topic} to {self._endpoints['tracks'].topic}, {images}"
-        )
+        source, images = self._endpoints["image"].topic, "with the node's own detector"
+        if not self._grounding.is_only_source:
+            self._detections = MatchingSubscription(self._node, Detection2DArray, self._endpoints["detections"])
+            source = self._detections.topic
+            images = f"with images from {self._camera.topic}" if self._camera else "on boxes alone"
+        self._node.get_logger().info(f"Tracking {source} to {self._endpoints['tracks'].topic}, {images}")
         self._pump.start()
 
     def stop_listening(self) -> None:
@@ -67,7 +75,9 @@ class Relay:
         self._finish_waiting()
         for subscription in self._inputs():
             subscription.destroy()
+        self._grounding.stop()
         self._detections = self._camera = None
+        self._listening = False
         self._space.forget()
 
     def destroy(self) -> None:
@@ -77,7 +87,7 @@ class Relay:
 
     def follow_graph(self) -> None:
         """Match publishers that have come or gone, and take images for as long as the debug image is watched."""
-        if not self._detections:
+        if not self._listening:
             return
         had_camera = self._camera and self._camera.publishers
         for subscription in self._inputs():
@@ -85,11 +95,13 @@ class Relay:
         if had_camera and self._camera and not self._camera.publishers:
             self._camera_expected = False
         outdated = [each for each in self._inputs() if each.outdated]
-        if outdated or self._wants_camera() != bool(self._camera) or self._space.wanted():
+        grounding_changes = self._grounding.survey(self._detections)
+        if outdated or grounding_changes or self._wants_camera() != bool(self._camera) or self._space.wanted():
             with self._pump.paused():
                 self._receive()
                 for subscription in outdated:
                     subscription.subscribe()
+                self._grounding.attach()
                 self._attach_camera()
                 self._space.attach()
 
@@ -98,6 +110,14 @@ class Relay:
         with self._pump.paused():
             yield self._stream
 
+    def ask(self, queries: tuple[Query, ...]) -> None:
+        """Between frames. Every answer from now on is to these queries."""
+        self._questions.ask(queries)
+        self._grounding.retry()
+        if self._listening:
+            self._grounding.attach()
+            self._attach_camera()
+
     def reset(self, *, restart_ids: bool) -> None:
         with self.between_frames() as stream:
             self._finish_waiting()
@@ -105,15 +125,16 @@ class Relay:
 
     def report(self) -> list[Status]:
         """Empty while not listening. It does not pause the pump, so it can tell of a frame that never ends."""
-        if not self._detections:
+        own = self._camera and self._grounding.as_input(self._camera.state)
+        if not (source := own or (self._detections and self._detections.state)):
             return []
         tracker, busy_since_s, now_s = self._stream.tracker, self._pump.busy_since_s, time.monotonic()
         places = self._places
         snapshot = Snapshot(
             time_s=now_s,
-            detections=self._detections.state,
+            detections=source,
             camera=self._camera.state if self._camera else None,
-            camera_asked_for=is_remapped(self._node, "image"),
+            camera_asked_for=is_remapped(self._node, "image") or bool(own),
             answered=self._answered,
             paired=self._paired,
             busy_s=now_s - (busy_since_s or now_s),
@@ -124,10 +145,14 @@ class Relay:
             space_frame=places.header.frame_id if places else None,
             unplaced=len(places.positions) - len(places.known) if places else 0,
         )
-        return self._health.report(snapshot)
+        return self._health.report(snapshot) + self._grounding.report()
 
     def _inputs(self) -> list[MatchingSubscription]:
-        return [each for each in (*self._space.subscriptions.values(), self._camera, self._detections) if each]
+        first = (*self._space.subscriptions.values(), self._grounding.label_info)
+        return [each for each in (*first, self._camera, self._detections) if each]
+
+    def _wake(self) -> None:
+        self._pump.wake()
 
     def _image_decoder(self) -> Decoder:
         if self._compressed:
@@ -137,7 +162,7 @@ class Relay:
         return partial(decode_image, convert=convert)
 
     def _wants_camera(self) -> bool:
-        return self._stream.tracker.uses_images or self._outputs.watched
+        return self._stream.tracker.uses_images or self._outputs.watched or bool(self._grounding.detector)
 
     def _attach_camera(self) -> None:
         wanted = self._wants_camera()
@@ -165,16 +190,25 @@ class Relay:
             inputs = [each for each in inputs if self._take(each)]
             if not inputs:
                 break
+        for result in self._grounding.detector.results() if self._grounding.detector else ():
+            self._space.announce(now_s := time.monotonic())
+            self._stream.receive_detected(result, now_s)
 
     def _take(self, subscription: MatchingSubscription) -> bool:
         now_s, lost = time.monotonic(), subscription.lost
         if (message := subscription.take()) is None:
             return False
+        detector = self._grounding.detector
         if subscription is self._camera:
-            self._stream.receive_image(message, now_s)
+            (detector.offer if detector else self._stream.receive_image)(message, now_s)
+            return True
+        if subscription is self._grounding.label_info:
+            self._stream.receive_label_info(message)
             return True
         if subscription is not self._detections:
             self._space.deliver(subscription, message, now_s)
+            return True
+        if detector:  # it has stood in for this publisher, and makes way at the next survey
             return True
         self._space.announce(now_s)
         if missing := subscription.lost - lost:

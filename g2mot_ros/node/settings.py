@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from g2mot_ros.core.config import SELECTORS, Config, GeneralSettings, checked, resolve, tracker_keys
 from g2mot_ros.core.settings import Declared, Settings, declared, setting
+from g2mot_ros.grounding.settings import Grounding, resolve_grounding
 from g2mot_ros.stream.settings import StreamSettings
 
 QOS = "qos_overrides"
@@ -40,6 +41,7 @@ class NodeConfig:
     topics: TopicSettings
     stream: StreamSettings
     tracker: Config
+    grounding: Grounding
     qos: Mapping[str, QosOverride]  # by "TOPIC.subscription" or "TOPIC.publisher"
 
     def parameters(self) -> dict[str, tuple[Any, Declared]]:
@@ -50,28 +52,32 @@ class NodeConfig:
         groups |= {f"{QOS}.{end}.": override for end, override in self.qos.items()}
         for prefix, settings in groups.items():
             found |= {prefix + entry.name: (getattr(settings, entry.name), entry) for entry in declared(type(settings))}
-        return found
+        return found | self.grounding.parameters()
 
     def changed(self, changes: Mapping[str, Any]) -> "NodeConfig":
         """Raises ValueError for a bad value."""
+        if changes.get("query", "") is None:  # ROS would undeclare it
+            raise ValueError("query cannot be unset; an empty string tracks everything")
         return resolve_node({key: value for key, (value, _) in self.parameters().items()} | dict(changes))
 
 
 def is_live(key: str, value: Any) -> bool:
     """Whether a parameter can change while the node runs."""
     section = key.partition(".")[0]
-    return section == "stream" or (section in SELECTORS and not isinstance(value, str))
+    return section in ("stream", "query") or (section in SELECTORS and not isinstance(value, str))
 
 
 def resolve_node(flat: Mapping[str, Any]) -> NodeConfig:
     """From dotted keys. Raises ValueError for an unknown key or name, or a bad value."""
-    sections = (*SELECTORS, "node", "stream", QOS)
+    sections = (*SELECTORS, "detector", "grounding", "node", "query", "stream", QOS)
     loose = {key: value for key, value in flat.items() if not key.startswith(tuple(f"{name}." for name in sections))}
+    loose.pop("query", None)
     config = NodeConfig(
-        checked(DriverSettings, loose, "", [f"{name}.*" for name in sections]),
+        checked(DriverSettings, loose, "", ["query", *(f"{name}.*" for name in sections if name != "query")]),
         checked(TopicSettings, _under("node.", flat), "node.", []),
         checked(StreamSettings, _under("stream.", flat), "stream.", []),
         resolve(tracker_keys(flat)),
+        resolve_grounding(flat),
         {end: _override(end, flat) for end in sorted({key.rpartition(".")[0] for key in _under(f"{QOS}.", flat)})},
     )
     config.stream.check_frame(config.driver.fixed_frame)

@@ -51,8 +51,9 @@ class TrackerNode(LifecycleNode):  # type: ignore[misc]
         try:
             self._relay = Relay(self, self.config, self._endpoints)
         except Exception as error:  # rclpy would fail the transition without a word of why
-            self.get_logger().error(f"Cannot configure: {error!r}")
-            self._rest(f"Cannot configure: {error!r}", Level.ERROR)
+            cause = f"Cannot configure: {error if isinstance(error, ValueError) else repr(error)}"
+            self.get_logger().error(cause)
+            self._rest(cause, Level.ERROR)
             return TransitionCallbackReturn.FAILURE
         return self._rest("Inactive: waiting for the activate transition")
 
@@ -96,6 +97,8 @@ class TrackerNode(LifecycleNode):  # type: ignore[misc]
             if self._relay:
                 with self._relay.between_frames() as stream:
                     stream.reconfigure(config.tracker, config.stream)
+                    if "query" in changes:
+                        self._relay.ask(config.grounding.queries)
         except ValueError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.config = config

@@ -12,32 +12,36 @@ import numpy as np
 
 from g2mot_ros.core.arrays import Image, Ints
 from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.grounding.tracker import GroundedTracker
 from g2mot_ros.recordings.bags.bag import Bag
 from g2mot_ros.recordings.bags.messages import COMPRESSED_IMAGE, DETECTIONS, RAW_IMAGE, as_boxes, boxes_message
 from g2mot_ros.recordings.bags.salvage import Message, Topic
 from g2mot_ros.recordings.bags.space_topics import space_topics
 from g2mot_ros.recordings.boxes import BoxRows, read_detections, read_identified
+from g2mot_ros.recordings.detectors import start_detector
 from g2mot_ros.recordings.objects import Objects, from_topic, truth_from_rows
 from g2mot_ros.recordings.recording import Recording
 from g2mot_ros.recordings.seqinfo import MAX_RATE_HZ, MIN_RATE_HZ, canvas_size
 from g2mot_ros.recordings.sequence import DEFAULT_RATE_HZ
 from g2mot_ros.recordings.sources import Source
-from g2mot_ros.recordings.steps import Delivery, Moment, Setup, Step
+from g2mot_ros.recordings.steps import Delivery, Detects, Moment, Setup, Step
 from g2mot_ros.stream.cdr import NANOSECONDS, MessageError, Reader
 from g2mot_ros.stream.detections import decode_detections
 from g2mot_ros.stream.images import Decoder, decode_compressed_image, decode_image
+from g2mot_ros.stream.label_info import LABEL_INFO
 from g2mot_ros.stream.tracking import Answer, Problem, Stream
 
 _IMAGES = (RAW_IMAGE, COMPRESSED_IMAGE)
+_LABEL_INFO = "vision_msgs/msg/LabelInfo"
 _FROM_FILE = ""  # stands for the topic of detections that are read from a file
 _SAMPLES = 50
 _MAX_PENDING = 4096
 
 
 class BagRecording(Recording):
-    """A frame is a message of the detections topic, or an image where the detections come from a file."""
+    """A frame is a message of the detections topic, or an image where they come from a file or a detector plugin."""
 
-    def __init__(self, source: Source, stack: ExitStack, *, images: bool, detections: bool) -> None:
+    def __init__(self, source: Source, stack: ExitStack, *, images: bool, detections: bool, detects: Detects) -> None:
         super().__init__()
         if source.rate_hz is not None:
             raise ValueError(f"--fps does not apply to {source.path}: a bag's messages carry their own stamps")
@@ -45,12 +49,16 @@ class BagRecording(Recording):
         self._bag = Bag(source.path, stack)
         self.files = list(self._bag.files)
         self._rows: BoxRows | None = None
-        topic = self._given(source.detections) if source.detections else self._own_frames(detections)
+        self.detects = detects == "always" or (detects == "if_needed" and not (source.detections or self._candidates()))
+        topic = None
+        if not self.detects:
+            topic = self._given(source.detections) if source.detections else self._own_frames(detections)
         self._camera = self._find_camera() if images or topic is None else None
         if not (frames := topic or self._camera):
-            raise ValueError(f"{self.path} has no images for the frames of {source.detections}: {self._bag.contents()}")
+            user = "the detector" if self.detects else f"the frames of {source.detections}"
+            raise ValueError(f"{self.path} has no images for {user}: {self._bag.contents()}")
         self._frames, self.length = frames, frames.count
-        if topic is None:
+        if topic is None and not self.detects:
             self.files.append(file := Path(source.detections or ""))
             self._rows = read_detections(file, self.length)
             self._notes += self._rows.notes
@@ -62,7 +70,9 @@ class BagRecording(Recording):
         return list(dict.fromkeys([*self._bag.notes, *self._notes]))
 
     def replay(self, tracker: Tracker, setup: Setup, delivery: Delivery, *, pictures: bool = False) -> Iterator[Step]:
-        camera = self._camera if pictures or tracker.uses_images else None
+        if self.detects:
+            start_detector(tracker)
+        camera = self._camera if (pictures or tracker.uses_images) and not self.detects else None
         first_details: dict[Problem, str] = {}
 
         def remember(problem: Problem, detail: str) -> None:
@@ -82,6 +92,7 @@ class BagRecording(Recording):
             yield Step(
                 number, found.header, *boxes, answer.image, answer.tracks, received_ns, answer.message, answer.places
             )
+        self.note_queries(tracker)
         for problem, detail in first_details.items():
             self._notes.append(f"{problem.value} ({stream.problems[problem]} in all); the first: {detail}")
         if first_details and not tracker.counts.frames:
@@ -143,7 +154,11 @@ class BagRecording(Recording):
             stream.expect_images(now_s)
         for name in space.values():
             stream.views.expect(name, now_s)
-        for topic, received_ns, message in self._messages(camera, list(space)):
+        names = self._label_info() if isinstance(stream.tracker, GroundedTracker) and not self.detects else []
+        for topic, received_ns, message in self._messages(camera, [*space, *names]):
+            if topic in names:
+                stream.receive_label_info(message)
+                continue
             start_ns = received_ns if start_ns is None else start_ns
             now_s = max(now_s, (received_ns - start_ns) / NANOSECONDS)
             if camera or space:
@@ -157,7 +172,11 @@ class BagRecording(Recording):
             number += 1
             if next(kept):
                 pending.append((number, _stamp_ns(message), received_ns))
-                yield from stream.add_detections(message, now_s)
+                if self.detects:
+                    stream.receive_detected(stream.detect(message, now_s), now_s)
+                else:
+                    stream.receive_detections(message, now_s)
+                yield from stream.tick(now_s)
         yield from stream.flush()
 
     def _messages(self, camera: Topic | None, space: list[str]) -> Iterator[Message]:
@@ -188,17 +207,35 @@ class BagRecording(Recording):
             raise ValueError(f"{name} is neither a file nor a topic of {self.path}, which has {self._bag.contents()}")
         return topic
 
+    def _identified(self) -> list[Topic]:
+        """The topics of tracks and of truth."""
+        given = [self._bag.named(name, [DETECTIONS]) for name in (self._source.tracks, self._source.truth) if name]
+        return [
+            *filter(None, given),
+            *self._bag.ending("tracks", [DETECTIONS]),
+            *self._bag.ending("truth", [DETECTIONS]),
+        ]
+
+    def _candidates(self) -> list[Topic]:
+        """The topics that may hold the detections."""
+        others = [x for x in self._bag.topics.values() if x.kind == DETECTIONS and x not in self._identified()]
+        return self._bag.ending("detections", [DETECTIONS]) or others
+
     def _own_frames(self, detections: bool) -> Topic:
         """The detections topic, or where none is needed and none is there, the tracks' or the truth's."""
-        ours = [*self._bag.ending("tracks", [DETECTIONS]), *self._bag.ending("truth", [DETECTIONS])]
-        given = [self._bag.named(name, [DETECTIONS]) for name in (self._source.tracks, self._source.truth) if name]
-        others = [x for x in self._bag.topics.values() if x.kind == DETECTIONS and x not in ours and x not in given]
-        topic = self._only(self._bag.ending("detections", [DETECTIONS]) or others, "--detections")
-        if not (topic := topic or (None if detections else next(filter(None, [*given, *ours]), None))):
-            raise ValueError(
-                f"{self.path} has no topic of detections, only {self._bag.contents()}; add --detections FILE|TOPIC"
-            )
+        topic = self._only(self._candidates(), "--detections")
+        if not (topic := topic or (None if detections else next(iter(self._identified()), None))):
+            advice = "add --detections FILE|TOPIC or --detector NAME"
+            raise ValueError(f"{self.path} has no topic of detections, only {self._bag.contents()}; {advice}")
         return topic
+
+    def _label_info(self) -> list[str]:
+        """The topic that names the detections' class ids, if there is just one."""
+        found = [topic for topic in self._bag.topics.values() if topic.kind == _LABEL_INFO]
+        found = self._bag.ending(LABEL_INFO, [_LABEL_INFO]) or found
+        if len(found) > 1:
+            self.note(f"the bag has {' and '.join(x.name for x in found)}; none was read, so set grounding.labels")
+        return [topic.name for topic in found if len(found) == 1]
 
     def _find_camera(self) -> Topic | None:
         bag, given = self._bag, self._source.image

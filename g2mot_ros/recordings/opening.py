@@ -8,13 +8,14 @@ from g2mot_ros.recordings.bags.bag import bag_files
 from g2mot_ros.recordings.recording import Recording
 from g2mot_ros.recordings.sequence_recording import SequenceRecording
 from g2mot_ros.recordings.sources import Source
+from g2mot_ros.recordings.steps import Detects
 
 
 @contextmanager
-def opened(source: Source, *, images: bool, detections: bool = True) -> Iterator[Recording]:
+def opened(source: Source, *, images: bool, detections: bool = True, detects: Detects = "never") -> Iterator[Recording]:
     """`images` and `detections` say what will be used. What is not used is not looked for, and cannot be refused."""
     with ExitStack() as stack:
         if bag_files(source.path):
-            yield BagRecording(source, stack, images=images, detections=detections)
+            yield BagRecording(source, stack, images=images, detections=detections, detects=detects)
         else:
-            yield SequenceRecording(source, images=images, detections=detections)
+            yield SequenceRecording(source, images=images, detections=detections, detects=detects)

@@ -9,6 +9,7 @@ import numpy as np
 
 from g2mot_ros.core.arrays import Image, Ints
 from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.grounding.tracker import GroundedTracker
 from g2mot_ros.recordings.bags.bag import Bag, bag_files
 from g2mot_ros.recordings.bags.messages import DETECTIONS
 from g2mot_ros.recordings.boxes import read_identified
@@ -23,6 +24,7 @@ class Recording(ABC):
     length: int
     rate_hz: float
     has_pictures: bool
+    detects: bool  # a detector plugin gives the detections
     files: list[Path]  # what no output may overwrite
 
     def __init__(self) -> None:
@@ -35,6 +37,11 @@ class Recording(ABC):
 
     def note(self, text: str) -> None:
         self._notes.append(text)
+
+    def note_queries(self, tracker: Tracker) -> None:
+        """After a replay: how each query was understood, or why it gave nothing."""
+        if isinstance(tracker, GroundedTracker):
+            self._notes += [*tracker.choices, *tracker.complaints]
 
     @abstractmethod
     def replay(self, tracker: Tracker, setup: Setup, delivery: Delivery, *, pictures: bool = False) -> Iterator[Step]:

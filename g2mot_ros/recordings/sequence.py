@@ -21,6 +21,7 @@ DEFAULT_RATE_HZ = 30.0
 VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv")
 
 _MAX_SHARE_OUTSIDE = 0.1
+_ADD_DETECTIONS = "add --detections FILE or --detector NAME"
 
 
 class Frame(NamedTuple):
@@ -57,21 +58,31 @@ class Sequence:
         rate_hz: float | None = None,
         images: bool = True,
         optional: bool = False,
+        from_pictures: bool = False,
     ) -> "Sequence":
         """`detections` and `rate_hz` replace the folder's own. With `optional`, there may be no detections at all.
+
+        With `from_pictures`, a detector is to make them, so the folder's own are left alone.
 
         A lone file has no pictures, but one in a sequence's `det` folder takes that sequence's seqinfo.ini.
         """
         if rate_hz is not None and not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
             raise ValueError(f"the frame rate is {rate_hz:g}, and must be from {MIN_RATE_HZ} to {MAX_RATE_HZ:,}")
-        folder, detections = _locate(path, detections, optional)
+        folder, detections = _locate(path, detections, optional or from_pictures)
+        detections = None if from_pictures else detections
         info_file = find(folder, "seqinfo.ini")
         info = SequenceInfo.read(info_file) if info_file else SequenceInfo()
         # Without seqinfo.ini, only the pictures know the length and the rate.
         wanted = images or _is_video(path) or (not info_file and not find(folder, "det"))
         pictures = _pictures(path, info) if wanted else None
+        if from_pictures and not pictures:
+            raise ValueError(f"{path} has no pictures for the detector to look at")
+        if from_pictures and pictures and not (info.length or pictures.count):
+            pictures.count = sum(1 for _ in pictures)
         rows = read_detections(detections, info.length) if detections else BoxRows.empty()
         length = info.length or max(int(rows.frames.max(initial=0)), (pictures and pictures.count) or 0)
+        if not length and from_pictures:
+            raise ValueError(f"{path} has no frames")
         if not length and not optional:
             raise ValueError(f"{detections} has no rows of numbers; expected frame,id,x,y,w,h,score")
         if pictures and pictures.count and pictures.count < length:
@@ -103,6 +114,11 @@ class Sequence:
         return read_truth(file, self.info.length)
 
 
+def has_detections(path: Path) -> bool:
+    """Whether this folder or file brings detections of its own."""
+    return _locate(path, None, optional=True)[1] is not None
+
+
 def _misfit(rows: BoxRows, info: SequenceInfo) -> tuple[str, ...]:
     """A note if the boxes seem to be in another picture's pixels."""
     if info.size and len(rows.boxes):
@@ -117,13 +133,13 @@ def _locate(path: Path, detections: Path | None, optional: bool) -> tuple[Path |
     if path.is_dir():
         detections = detections or find(path, "det", "det.txt") or find(path, "det.txt")
         if not detections and not optional:
-            raise ValueError(f"{path} has no det/det.txt, and no bag or sequence in it; add --detections FILE")
+            raise ValueError(f"{path} has no det/det.txt, and no bag or sequence in it; {_ADD_DETECTIONS}")
         return path, detections
     if not path.exists():
         raise ValueError(f"{path} does not exist")
     if _is_video(path):
         if not detections and not optional:
-            raise ValueError(f"{path} is a video, which has no detections; add --detections FILE")
+            raise ValueError(f"{path} is a video, which has no detections; {_ADD_DETECTIONS}")
         return None, detections
     if detections:
         raise ValueError(f"--detections goes with a bag, a video or a folder, and {path} is none of them")

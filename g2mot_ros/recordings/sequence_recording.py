@@ -10,12 +10,13 @@ from g2mot_ros.core.arrays import Image, Ints
 from g2mot_ros.core.tracker import Tracker
 from g2mot_ros.recordings.bags.messages import header_at
 from g2mot_ros.recordings.boxes import BoxRows, read_identified, read_regions
+from g2mot_ros.recordings.detectors import start_detector
 from g2mot_ros.recordings.objects import Objects, truth_from_rows
 from g2mot_ros.recordings.recording import Recording
 from g2mot_ros.recordings.seqinfo import canvas_size
-from g2mot_ros.recordings.sequence import Sequence, find
+from g2mot_ros.recordings.sequence import Sequence, find, has_detections
 from g2mot_ros.recordings.sources import Source
-from g2mot_ros.recordings.steps import Delivery, Moment, Setup, Step
+from g2mot_ros.recordings.steps import Delivery, Detects, Moment, Setup, Step
 from g2mot_ros.stream.cdr import NANOSECONDS, Header
 
 FRAME_ID = "camera"
@@ -24,7 +25,7 @@ FRAME_ID = "camera"
 class SequenceRecording(Recording):
     """With `detections` false it needs none, as when only truth or earlier tracks are wanted."""
 
-    def __init__(self, source: Source, *, images: bool, detections: bool) -> None:
+    def __init__(self, source: Source, *, images: bool, detections: bool, detects: Detects = "never") -> None:
         super().__init__()
         if {source.depth, source.camera_info} - {None, "none"}:
             raise ValueError(f"--depth and --camera-info name topics of a bag, and {source.path} is no bag")
@@ -32,13 +33,19 @@ class SequenceRecording(Recording):
             raise ValueError(f"--image names a topic, and {source.path} is not a bag")
         self.path = source.path
         self._source = source
+        self.detects = detects == "always" or (
+            detects == "if_needed" and not source.detections and not has_detections(source.path)
+        )
         self.sequence = Sequence.open(
             source.path,
             detections=Path(source.detections) if source.detections else None,
             rate_hz=source.rate_hz,
-            images=images and source.image is None,
+            images=(images or self.detects) and source.image is None,
             optional=not detections,
+            from_pictures=self.detects,
         )
+        if self.detects and source.image == "none":
+            raise ValueError("--image none leaves the detector nothing to look at")
         self.length, self.rate_hz = self.sequence.length, self.sequence.rate_hz
         self.has_pictures = self.sequence.pictures is not None
         self.files = list(self.sequence.files)
@@ -49,16 +56,21 @@ class SequenceRecording(Recording):
         return header_at(NANOSECONDS + round((number - 1) / self.rate_hz * NANOSECONDS), FRAME_ID)
 
     def replay(self, tracker: Tracker, setup: Setup, delivery: Delivery, *, pictures: bool = False) -> Iterator[Step]:
-        sequence = self.sequence if pictures or tracker.uses_images else replace(self.sequence, pictures=None)
+        detector = start_detector(tracker) if self.detects else None
+        pictures = pictures or tracker.uses_images or self.detects
+        sequence = self.sequence if pictures else replace(self.sequence, pictures=None)
         for frame, kept in zip(sequence.frames(), delivery.kept(self.rate_hz), strict=False):
             if not kept:
                 continue
             number, stamp, boxes, scores, image, labels = frame
             try:
+                if detector and image is not None:
+                    boxes, scores, labels = detector.detect(image)
                 tracks = tracker.update(boxes, scores, stamp=stamp, labels=labels, image=image)
             except ValueError as error:
                 raise ValueError(f"{self.path}, frame {number}: {error}") from error
             yield Step(number, self.header(number), boxes, scores, labels, image, tracks)
+        self.note_queries(tracker)
 
     def moments(self) -> Iterator[Moment]:
         return (Moment(number, self.header(number).stamp_ns, None) for number in range(1, self.length + 1))

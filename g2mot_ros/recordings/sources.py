@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from g2mot_ros.grounding.queries import FORMS, PAPER_FORMS
 from g2mot_ros.recordings import g2mot
 from g2mot_ros.recordings.bags.bag import bag_files
 from g2mot_ros.recordings.bags.storage import storage_format
 from g2mot_ros.recordings.files import natural_order
-from g2mot_ros.recordings.sequence import find
+from g2mot_ros.recordings.sequence import find, has_detections
 
 NAME = "{name}"
 MAX_DEPTH = 3
@@ -30,6 +31,12 @@ class Source:
     truth_from_zero: bool = False
     depth: str | None = None
     camera_info: str | None = None
+    prompt: str = ""  # the form in which `query` is asked, if it is
+
+    @property
+    def has_given_detections(self) -> bool:
+        """By `--detections`, which is the path itself for a query whose video is absent."""
+        return bool(self.detections or (self.query and self.path.is_file() and has_detections(self.path)))
 
     def absolute(self) -> "Source":
         """The same, for a process with another working folder."""
@@ -40,14 +47,25 @@ class Source:
         return replace(self, path=self.path.absolute(), detections=detections, truth=truth, tracks=tracks)
 
 
-def find_sources(paths: Iterable[Path], choices: Source, *, every_query: bool = False) -> list[Source]:
-    """Each recording at or under these paths, with `choices` applied to it."""
+def is_annotation_file(path: Path) -> bool:
+    return path.suffix.lower() == ".json" and path.is_file()
+
+
+def find_sources(
+    paths: Iterable[Path], choices: Source, *, every_query: bool = False, prompts: list[str] | None = None
+) -> list[Source]:
+    """Each recording at or under these paths, with `choices` applied to it.
+
+    With `prompts`, an annotation file's queries are asked in those forms, or if it is empty in the usual ones.
+    """
     sources = []
     for path in paths:
         if not path.exists():
             raise ValueError(f"{path} does not exist")
-        if path.suffix.lower() == ".json" and path.is_file():
-            sources += _queries(path, choices, every_query)
+        if is_annotation_file(path):
+            queries, forms = _queries(path, choices, every_query), [] if prompts is None else _forms(prompts, choices)
+            # A video's queries stay together, so that what the detector found in it is still remembered.
+            sources += [replace(x, name=f"{form}/{x.name}", prompt=form) for x in queries for form in forms] or queries
         elif _is_recording(path) or not (found := list(_under(path, MAX_DEPTH))):
             sources.append(replace(choices, path=path, name=_name(path.resolve())))
         else:
@@ -57,6 +75,15 @@ def find_sources(paths: Iterable[Path], choices: Source, *, every_query: bool = 
         if count > 1:
             raise ValueError(f"{count} recordings are named {name}; rename one, or give the folder above them")
     return [_own_files(source, several=len(sources) > 1) for source in sources]
+
+
+def _forms(prompts: list[str], choices: Source) -> list[str]:
+    """Given detections already answer their query. Given tracks may be in a folder for each form, as ours are."""
+    for unknown in set(prompts) - set(FORMS):
+        raise ValueError(f"unknown prompt form {unknown!r}; valid: {', '.join(FORMS)}")
+    if prompts or choices.detections:
+        return prompts
+    return [form for form in FORMS if Path(choices.tracks, form).is_dir()] if choices.tracks else list(PAPER_FORMS)
 
 
 def _is_recording(path: Path) -> bool:
@@ -85,18 +112,18 @@ def _name(path: Path) -> str:
 def _own_files(source: Source, several: bool) -> Source:
     """Fill in {name}. A folder of text files stands for FOLDER/{name}.txt."""
 
-    def own(given: str | None, option: str) -> str | None:
+    def own(given: str | None, option: str, name: str = source.name) -> str | None:
         if given is None:
             return None
         if Path(given).is_dir() and not bag_files(Path(given)):
-            return str(Path(given, f"{source.name}.txt"))
+            return str(Path(given, f"{name}.txt"))
         if several and Path(given).exists():
             raise ValueError(f"{option} {given} cannot serve several recordings; give a folder, or a path with {NAME}")
-        return given.replace(NAME, source.name)
+        return given.replace(NAME, name)
 
     truth = source.truth if source.query else own(source.truth, "--truth")
-    detections, tracks = own(source.detections, "--detections"), own(source.tracks, "--tracks")
-    return replace(source, detections=detections, truth=truth, tracks=tracks)
+    detections = own(source.detections, "--detections", source.name.removeprefix(f"{source.prompt}/"))
+    return replace(source, detections=detections, truth=truth, tracks=own(source.tracks, "--tracks"))
 
 
 def _queries(path: Path, choices: Source, every_query: bool) -> list[Source]:

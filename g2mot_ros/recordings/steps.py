@@ -4,11 +4,15 @@ import random
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from g2mot_ros.core import config
 from g2mot_ros.core.arrays import Floats, Image
-from g2mot_ros.core.tracks import Tracks
+from g2mot_ros.core.tracker import Tracker, Tracks
+from g2mot_ros.grounding.class_names import class_names
+from g2mot_ros.grounding.settings import Grounding, resolve_grounding
+from g2mot_ros.grounding.tracker import GroundedTracker
+from g2mot_ros.recordings.sources import Source
 from g2mot_ros.stream.cdr import Header
 from g2mot_ros.stream.settings import StreamSettings
 from g2mot_ros.stream.space.locator import Places
@@ -16,6 +20,10 @@ from g2mot_ros.stream.space.locator import Places
 BURST_S = 0.2
 
 _STREAM = "stream."
+
+# When a detector plugin gives the detections. It is needed where the recording has none.
+Detects: TypeAlias = Literal["never", "if_needed", "always"]
+NEVER: Detects = "never"
 
 
 class Step(NamedTuple):
@@ -50,6 +58,36 @@ class Setup:
 
     def tracker_config(self) -> config.Config:
         return config.resolve(config.tracker_keys(self.parameters))
+
+    def grounding(self) -> Grounding:
+        return resolve_grounding(self.parameters)
+
+    def tracker(self) -> Tracker:
+        grounding = self.grounding()
+        if grounding.queries or grounding.must_detect:
+            return GroundedTracker(self.tracker_config(), grounding)
+        return Tracker(self.tracker_config())
+
+    def check(self) -> None:
+        """Refuse a bad value before any recording is opened."""
+        self.stream_settings()
+        class_names(self.grounding().settings.labels)
+
+    def answering(self, source: Source) -> "Setup":
+        """With the recording's own query, if it is to be asked. A video's det.txt is no answer to one query."""
+        if not (source.query and source.prompt):
+            return self
+        record = source.query.model_dump(include={"caption", "class_name", "synonyms", "definition", "attributes"})
+        asked = {"query": [record], "grounding.prompt": source.prompt}
+        if self.grounding().detector.name == config.AUTO_DETECTOR and not source.has_given_detections:
+            asked["detector.plugin"] = config.DEFAULT_DETECTOR
+        return Setup(self.name, {**self.parameters, **asked})
+
+    def detects(self, source: Source) -> Detects:
+        grounding = self.grounding()
+        if grounding.must_detect and source.has_given_detections:
+            raise ValueError(f"the {grounding.detector.name} detector and --detections exclude each other; keep one")
+        return "always" if grounding.must_detect else "if_needed" if grounding.may_detect else "never"
 
     def stream_settings(self) -> StreamSettings:
         own = {key.removeprefix(_STREAM): value for key, value in self.parameters.items() if key.startswith(_STREAM)}

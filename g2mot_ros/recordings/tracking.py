@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from g2mot_ros.core.tracker import Counts, Tracker
+from g2mot_ros.core.tracker import Counts
 from g2mot_ros.recordings.opening import opened
 from g2mot_ros.recordings.outputs import needs_images, open_outputs
 from g2mot_ros.recordings.sources import Source
@@ -20,6 +20,7 @@ class Tracked:
     counts: Counts
     rate_hz: float
     notes: list[str]
+    answers: int | None  # how many tracks answered a query, if there was one
 
 
 def unwatched(items: Iterable[Any], count: int, title: str) -> AbstractContextManager[Iterable[Any]]:
@@ -28,13 +29,17 @@ def unwatched(items: Iterable[Any], count: int, title: str) -> AbstractContextMa
 
 def track(source: Source, outputs: list[Path], setup: Setup, keep: list[Path], watch: Watch = unwatched) -> Tracked:
     """`keep` are files besides the recording's own that no output may replace."""
-    tracker, drawn = Tracker(setup.tracker_config()), needs_images(outputs)
+    setup = setup.answering(source)
+    tracker, drawn, asked = setup.tracker(), needs_images(outputs), bool(setup.grounding().queries)
+    answers: set[int] = set()
     with (
-        opened(source, images=drawn or tracker.uses_images) as recording,
+        opened(source, images=drawn or tracker.uses_images, detects=setup.detects(source)) as recording,
         open_outputs(outputs, recording, setup, keep) as writers,
         watch(recording.replay(tracker, setup, Delivery(), pictures=drawn), recording.length, source.name) as steps,
     ):
         for step in steps:
+            if asked:
+                answers.update(step.tracks.ids.tolist())
             for write in writers:
                 write(step)
-        return Tracked(tracker.counts, recording.rate_hz, recording.notes)
+        return Tracked(tracker.counts, recording.rate_hz, recording.notes, len(answers) if asked else None)

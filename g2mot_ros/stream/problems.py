@@ -12,6 +12,8 @@ class Problem(Enum):
     UNSTAMPED_DETECTIONS = "Timed detections by their arrival"
     TIME_RESTARTED = "Forgot all tracks because time jumped"
     STRAY_STAMP = "Went on with the earlier tracks after one stray stamp"
+    BAD_LABEL_INFO = "Skipped a LabelInfo message that cannot be read"
+    DETECTOR_FAILED = "Dropped an image on which the detector failed"
     BAD_IMAGE = "Skipped an image that cannot be read"
     UNSTAMPED_IMAGE = "Skipped an image that has no stamp"
     NO_IMAGE = "Tracked a frame on boxes alone"

@@ -8,16 +8,21 @@ from typing import NamedTuple
 from g2mot_ros.core.arrays import Image
 from g2mot_ros.core.config import Config
 from g2mot_ros.core.tracker import Tracker, Tracks
+from g2mot_ros.grounding.tracker import GroundedTracker
+from g2mot_ros.stream import own_detections
 from g2mot_ros.stream.backlog import Backlog
 from g2mot_ros.stream.cdr import LITTLE_ENDIAN, MessageError, Reader
 from g2mot_ros.stream.detections import Detections, decode_detections
 from g2mot_ros.stream.images import Decoder, decode_image
+from g2mot_ros.stream.label_info import decode_label_info
+from g2mot_ros.stream.own_detections import Detected, Undetected
 from g2mot_ros.stream.pairing import Pairing
 from g2mot_ros.stream.pixel_space import FitCheck, in_image_pixels
 from g2mot_ros.stream.problems import Note, Problem
 from g2mot_ros.stream.settings import StreamSettings
 from g2mot_ros.stream.space.locator import Hints, Locator, Places, warm_up
 from g2mot_ros.stream.space.views import Request, View, Views
+from g2mot_ros.stream.subset import places_of
 from g2mot_ros.stream.timeline import Moment, Timeline
 from g2mot_ros.stream.tracks import encode_tracks
 
@@ -44,6 +49,7 @@ class _Frame(NamedTuple):
     moment: Moment
     arrival_s: float
     stamp_ns: int | None  # None if the stamp means nothing
+    image: Image | None = None  # the one that our own detector saw
 
 
 class Stream:
@@ -105,6 +111,10 @@ class Stream:
         if not self.uses_images:
             self._pairing.forget_camera()
 
+    def forget_camera(self) -> None:
+        """Say that images now go to `detect`, so that no frame waits for one."""
+        self._pairing.forget_camera()
+
     def expect_images(self, now_s: float) -> None:
         """Say that there is a camera, so that detections wait even for its first image."""
         if self.uses_images:
@@ -157,21 +167,25 @@ class Stream:
         except MessageError as error:
             self.note(Problem.BAD_DETECTIONS, str(error))
             return
-        stamp_ns = detections.header.stamp_ns
-        if (moment := self._timeline.place(stamp_ns, now_s)) is None:
-            return
-        if self._received and self._received.moment.era != moment.era:
-            self._release(now_s, wait=False)
-            self._pairing.follow_jump(self._received.detections.header.stamp_ns, stamp_ns)
-            self.views.follow_jump(self._received.detections.header.stamp_ns, stamp_ns)
+        self._admit(detections, None, now_s, now_s)
+
+    def detect(self, message: bytes, arrival_s: float) -> Detected | Undetected:
+        """Run a grounded tracker's detector on an image. This alone may run on another thread."""
+        assert isinstance(self.tracker, GroundedTracker)
+        return own_detections.detect(message, arrival_s, self._decode, self.tracker.questions.detect)
+
+    def receive_detected(self, result: Detected | Undetected, now_s: float) -> None:
+        if isinstance(result, Undetected):
+            self.note(*result)
         else:
-            self._pairing.confirm_jump()
-            self.views.confirm_jump()
-        self.views.notice_poses(detections)
-        stamped = moment.stamped and self.settings.time_source == "stamp"
-        self._received = _Frame(detections, moment, now_s, stamp_ns if stamped else None)
-        self._pairing.add_frame(self._received.stamp_ns, self._received, now_s)
-        self._release(now_s)
+            self._admit(*result, now_s)
+
+    def receive_label_info(self, message: bytes) -> None:
+        try:
+            if isinstance(self.tracker, GroundedTracker):
+                self.tracker.questions.name_classes(decode_label_info(message))
+        except MessageError as error:
+            self.note(Problem.BAD_LABEL_INFO, str(error))
 
     def receive_image(self, message: bytes, now_s: float) -> None:
         """Only the header is read now. The pixels are decoded if detections come for them."""
@@ -194,6 +208,23 @@ class Stream:
         if self._on_problem:
             self._on_problem(problem, detail)
 
+    def _admit(self, detections: Detections, image: Image | None, arrival_s: float, now_s: float) -> None:
+        stamp_ns = detections.header.stamp_ns
+        if (moment := self._timeline.place(stamp_ns, arrival_s)) is None:
+            return
+        if self._received and self._received.moment.era != moment.era:
+            self._release(now_s, wait=False)
+            self._pairing.follow_jump(self._received.detections.header.stamp_ns, stamp_ns)
+            self.views.follow_jump(self._received.detections.header.stamp_ns, stamp_ns)
+        else:
+            self._pairing.confirm_jump()
+            self.views.confirm_jump()
+        self.views.notice_poses(detections)
+        stamped = moment.stamped and self.settings.time_source == "stamp"
+        self._received = _Frame(detections, moment, arrival_s, stamp_ns if stamped else None, image)
+        self._pairing.add_frame(self._received.stamp_ns, self._received, now_s)
+        self._release(now_s)
+
     def _release(self, now_s: float, *, wait: bool = True) -> None:
         self._now_s = now_s
         for frame, image in self._pairing.release(now_s, wait=wait):
@@ -209,8 +240,8 @@ class Stream:
         return [answer for pair in pairs if (answer := self._track(*pair))]
 
     def _track(self, frame: _Frame, image_message: bytes | None, view: View | None) -> Answer | None:
-        detections, moment, arrival_s, _ = frame
-        image = None if image_message is None else self._pixels(image_message, detections)
+        detections, moment, arrival_s, _, image = frame
+        image = image if image_message is None else self._pixels(image_message, detections)
         try:
             self._enter(moment.era)
             hints = self._locator.look(detections, view, self.settings) if view else _NO_HINTS
@@ -223,10 +254,12 @@ class Stream:
                 camera_move=hints.camera_move,
                 ranges=hints.ranges,
             )
-            places = self._locator.place(tracks, detections, view, moment.seconds) if view else None
+            superset = getattr(self.tracker, "superset", None) or tracks
+            places = self._locator.place(superset, detections, view, moment.seconds) if view else None
         except Exception as error:  # a plugin may raise anything, and the next frame may be fine
             self.note(Problem.TRACKER_FAILED, repr(error))
             return None
+        places = places_of(tracks, superset, places) if places else None
         return Answer(detections, image, tracks, encode_tracks(tracks, detections, self._id_prefix), arrival_s, places)
 
     def _enter(self, era: int) -> None:

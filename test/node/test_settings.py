@@ -17,7 +17,8 @@ def test_the_shipped_file_holds_the_defaults_and_suits_the_library_too():
 
 
 def test_the_shipped_file_mentions_every_setting_that_is_not_a_plugins():
-    own = {key for key in resolve_node({}).parameters() if "." not in key or key.startswith(("node.", "stream."))}
+    sections = ("node.", "stream.", "grounding.", "detector.plugin")
+    own = {key for key in resolve_node({}).parameters() if "." not in key or key.startswith(sections)}
     assert set(read_file(SHIPPED)) == own
 
 
