@@ -16,6 +16,7 @@ from vision_msgs.msg import LabelInfo, VisionClass
 from g2mot_ros.node.client import detections_message, header_at, node_with, read_tracks
 
 START_S = 100
+NAMES = list(street.CLASSES.values())
 
 
 @pytest.fixture(autouse=True)
@@ -46,15 +47,43 @@ def track(robot, seconds, labels):
     return tracks
 
 
-def test_a_live_query_takes_effect_on_the_next_frame_and_ids_survive_it(start, node_log):
-    robot, names = (
-        Robot(start(node_with(["query:=[red car, person]", "embedder.plugin:=none"]))),
-        ["car", "person", "car"],
-    )
+def write_dino(folder):
+    """A model with Grounding DINO's files, inputs and outputs, which sees the red car wherever it looks."""
+    onnx, tokenizers = pytest.importorskip("onnx"), pytest.importorskip("tokenizers")
+    left, top, right, bottom = np.divide(street.blocks(0)["red"], [street.WIDTH, street.HEIGHT] * 2)
+    network = f"""
+        <ir_version: 8, opset_import: ["": 17]>
+        dino (float[1, 3, 32, 32] pixel_values, int64[1, N] input_ids)
+            => (float[1, 1, 5] logits, float[1, 1, 4] pred_boxes)
+        {{
+            logits = Constant<value = float[1, 1, 5] {{-9, 3, 3, -9, -9}}>()
+            pred_boxes = Constant<value = float[1, 1, 4] {{
+                {(left + right) / 2}, {(top + bottom) / 2}, {right - left}, {bottom - top}
+            }}>()
+        }}"""
+    (folder / "onnx").mkdir()
+    onnx.save(onnx.parser.parse_model(network), folder / "onnx" / "model.onnx")
+    vocabulary = {word: number for number, word in enumerate(("[UNK]", "[CLS]", "[SEP]", ".", "red", "car"))}
+    tokenizers.BertWordPieceTokenizer(vocabulary).save(str(folder / "tokenizer.json"))
+
+
+def test_the_default_detector_stands_in_only_until_another_publishes(start, tmp_path):
+    robot = Robot(start(node_with(["query:=red car", f"detector.model:={tmp_path}", "embedder.plugin:=none"])))
     robot.publisher("image")
-    # With no detections, the default detector is wanted, and there is no network to fetch it from.
-    assert robot.told("query", "cannot be loaded: cannot download")[0] == ERROR
-    assert track(robot, 0.0, names) == {"1": "red car", "2": "person"}
+    assert robot.told("query", "cannot be loaded: the model folder")[0] == ERROR
+    write_dino(tmp_path)
+    assert robot.set({"query": "red car"}).successful
+    robot.await_figure("query", "detector", "grounding_dino")
+    film(robot, 0)
+    assert answer(robot) == (0, {"1": "red car"})
+    robot.publisher("detections")
+    robot.await_figure("query", "detector", "none")
+    assert track(robot, 0.1, NAMES) == {"1": "red car"}
+
+
+def test_a_live_query_takes_effect_on_the_next_frame_and_ids_survive_it(start, node_log):
+    robot = Robot(start(node_with(["query:=[red car, person]", "embedder.plugin:=none"])))
+    assert track(robot, 0.0, NAMES) == {"1": "red car", "2": "person"}
     changes = [
         ("blue car", {"3": "blue car"}),
         (["people", "cars"], {"1": "cars", "2": "people", "3": "cars"}),
@@ -64,7 +93,7 @@ def test_a_live_query_takes_effect_on_the_next_frame_and_ids_survive_it(start, n
     ]
     for frame, (query, expected) in enumerate(changes, 1):
         assert robot.set({"query": query}).successful
-        assert track(robot, frame / 10, names) == expected
+        assert track(robot, frame / 10, NAMES) == expected
     assert robot.told("query", "'for hire' cannot be judged")[0] == WARN
 
     assert robot.set({"query": "dog"}).successful
