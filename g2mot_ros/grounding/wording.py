@@ -1,6 +1,7 @@
 """Reads an English description: which words name a class, and which name something that can be seen of a track."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -64,7 +65,7 @@ class Reading:
 
 def words(text: str) -> str:
     """Lower-case words and commas, with one space between each two."""
-    return " ".join(re.findall(r"[^\W_]+|,", text.casefold()))
+    return " ".join(re.findall(r"[^\W_]+|,", unicodedata.normalize("NFKC", text).casefold()))
 
 
 def mentions_looks(text: str) -> bool:

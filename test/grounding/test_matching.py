@@ -93,6 +93,11 @@ def test_a_word_that_only_resembles_a_class_does_not(by_meaning, query):
     assert "no class for" in understood(by_meaning, query)
 
 
+def test_a_label_in_another_language_matches_its_own_spelling_however_accents_are_stored(by_spelling):
+    by_spelling.meet(["ve\u0301lo", "車"])
+    assert [understood(by_spelling, query) for query in ("Vélos", "車")] == ["ve\u0301lo", "車"]
+
+
 def test_live_queries_wait_for_the_text_model_unanswered(by_meaning):
     questions = Questions(SETTINGS, live=True)
     questions.meet(["car"])
