@@ -1,9 +1,10 @@
 from glob import glob
+from pathlib import Path
 
 from setuptools import find_packages, setup
 
 NAME = "g2mot_ros"
-LINUX_X86 = "sys_platform == 'linux' and platform_machine == 'x86_64'"
+REQUIREMENTS = Path(__file__).resolve().with_name("requirements.txt").read_text().splitlines()[1:]
 ELSEWHERE = "sys_platform != 'linux' or platform_machine != 'x86_64'"
 
 setup(
@@ -20,21 +21,7 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*")),
     ],
-    install_requires=[
-        "av>=12",
-        "lap>=0.5.12",
-        "numba>=0.60",
-        "numpy>=1.26",
-        f"onnxruntime-gpu>=1.19; {LINUX_X86}",
-        "opencv-python-headless>=4.5",
-        "pydantic>=2.6",
-        "PyYAML>=5.4",
-        "rich>=13",
-        "rosbags>=0.11.9",
-        "rosbags-image>=0.10",
-        "scipy>=1.11",
-        "typer>=0.12",
-    ],
+    install_requires=[*REQUIREMENTS, "opencv-python-headless>=4.5"],
     extras_require={
         "cpu": [f"onnxruntime>=1.19; {ELSEWHERE}"],
         "cluster": ["distributed>=2024.1"],

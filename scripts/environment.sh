@@ -42,7 +42,7 @@ enter_wheels() {
 # Runs pip, unless it has already succeeded with these arguments and these files.
 install_once() {
   local key
-  key=$(cat <(echo "$@") "$project"/{setup.py,constraints.txt,scripts/ros_wheels/*.txt} | cksum)
+  key=$(cat <(echo "$@") "$project"/{setup.py,requirements.txt,constraints.txt,scripts/ros_wheels/*.txt} | cksum)
   grep -qsxF "$key" "$VIRTUAL_ENV/installed" && return
   echo "Installing into $VIRTUAL_ENV" >&2
   pip install --quiet --constraint "$project/constraints.txt" --editable "$project" "$@" || return

@@ -57,10 +57,16 @@ def colcon_build(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def underlay(colcon_build):
+def sources():
+    """What a build of the package reads."""
+    files = ("LICENSE", "MANIFEST.in", "package.xml", "pyproject.toml", "requirements.txt", "setup.cfg", "setup.py")
+    return [ROOT / name for name in (*files, "config", "g2mot_ros", "launch", "resource")]
+
+
+@pytest.fixture(scope="session")
+def underlay(colcon_build, sources):
     """This package, as colcon installs it."""
-    names = ("LICENSE", "config", "g2mot_ros", "launch", "package.xml", "pyproject.toml", "resource", "setup.cfg")
-    return colcon_build([ROOT / name for name in (*names, "setup.py")])
+    return colcon_build(sources)
 
 
 @pytest.fixture

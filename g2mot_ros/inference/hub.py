@@ -11,7 +11,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 def require(purpose: str, extra: str, *modules: str) -> None:
     """Refuse, naming the extra to install, unless these modules are installed."""
     if missing := [module for module in modules if not find_spec(module)]:
-        raise ValueError(f"{purpose} needs {', '.join(missing)}: pip install 'g2mot_ros[{extra}]'")
+        raise ValueError(f"{purpose} needs {', '.join(missing)}: in the checkout, pip install '.[{extra}]'")
 
 
 def model_file(model: str, name: str) -> Path:
