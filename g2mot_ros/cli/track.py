@@ -43,7 +43,8 @@ def track(
     setup = options.chosen_setup(config_file, preset, assignments, queries, detector)
     choices = Source(detections=detections, image=image, depth=depth, camera_info=camera_info, rate_hz=fps)
     sources = find_sources(inputs, choices, prompts=options.chosen_prompts(prompts, [setup], inputs))
-    paths = {source.name: [_path(output, source, len(sources) > 1) for output in outputs] for source in sources}
+    several, of_a_set = len(sources) > 1, sources[0].path not in inputs
+    paths = {source.name: [_path(output, source, several, of_a_set) for output in outputs] for source in sources}
     keep = [path.absolute() for path in (*filter(None, [config_file]), *(source.path for source in sources))]
     with Batch(sources, jobs, scheduler) as batch:
         watch = progress if batch.in_process and len(sources) == 1 else tracking.unwatched
@@ -56,12 +57,12 @@ def track(
                 print(one_line(f"wrote {path}"))
 
 
-def _path(output: Path, source: "Source", several: bool) -> Path:
+def _path(output: Path, source: "Source", several: bool, of_a_set: bool) -> Path:
     from g2mot_ros.recordings.outputs import SUFFIXES
     from g2mot_ros.recordings.sources import NAME
 
     if NAME not in str(output):
-        if output.is_dir() or (several and not output.suffix):
+        if output.is_dir() or ((several or of_a_set) and not output.suffix):
             return output / f"{source.name}.txt"
         if several:
             raise ValueError(
