@@ -55,7 +55,7 @@ def pinned(function: Function) -> Function:
             function.__globals__[function.__name__] = compiled  # its own module need not come through here again
         return compiled(*arguments)
 
-    return cast(Function, call)
+    return function if numba.config.DISABLE_JIT else cast(Function, call)
 
 
 def packed(settings: Settings, kind: type[Settings]) -> Single:

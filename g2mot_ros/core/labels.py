@@ -40,10 +40,13 @@ class Vocabulary:
             raise ValueError(f"labels must be a sequence with one string for each box; got {labels!r}")
         if len(self.names) > self._limit:
             self._keep_only({0, *tracks["candidates"].ravel().tolist()})
-        known = self._codes
-        return np.array([known.get(name) or self._add(name) for name in map(str, labels)], np.int64)
+        names = list(labels)
+        try:
+            return np.fromiter(map(self._codes.__getitem__, names), np.int64, len(names))
+        except (KeyError, TypeError):  # a new label, or one that is not a string
+            return np.array([self._code(str(name)) for name in names], np.int64)
 
-    def _add(self, name: str) -> int:
+    def _code(self, name: str) -> int:
         if name not in self._codes:
             self._codes[name], self.names[self._next_code] = self._next_code, name
             self._next_code += 1

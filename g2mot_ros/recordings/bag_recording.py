@@ -89,9 +89,7 @@ class BagRecording(Recording):
             while stamp_ns != found.header.stamp_ns:  # past the inputs that the stream refused
                 number, stamp_ns, received_ns = pending.popleft()
             boxes = found.boxes, found.scores, found.labels
-            yield Step(
-                number, found.header, *boxes, answer.image, answer.tracks, received_ns, answer.message, answer.places
-            )
+            yield Step(number, found.header, *boxes, answer.image, answer.tracks, received_ns, found, answer.places)
         self.note_queries(tracker)
         for problem, detail in first_details.items():
             self._notes.append(f"{problem.value} ({stream.problems[problem]} in all); the first: {detail}")

@@ -17,6 +17,7 @@ from g2mot_ros.recordings.seqinfo import seqinfo_text
 from g2mot_ros.recordings.steps import Setup, Step
 from g2mot_ros.stream.space.messages import encode_markers, encode_tracks_3d
 from g2mot_ros.stream.state import encode_state
+from g2mot_ros.stream.tracks import encode_tracks
 
 Writer: TypeAlias = Callable[[Step], None]
 Form: TypeAlias = Callable[[Path, Recording, Setup], Iterator[Writer]]
@@ -67,10 +68,11 @@ def _bag(path: Path, _: Recording, setup: Setup) -> Iterator[Writer]:
 
         def write(step: Step) -> None:
             tracks, time_ns = step.tracks, step.header.stamp_ns if step.received_ns is None else step.received_ns
-            names = (f"{setup.id_prefix}{number}" for number in tracks.ids.tolist())
-            message = step.message or boxes_message(
-                step.header, as_boxes(names, tracks.boxes, tracks.scores, tracks.labels)
-            )
+            if step.detections:
+                message = encode_tracks(tracks, step.detections, setup.id_prefix)
+            else:
+                names = (f"{setup.id_prefix}{number}" for number in tracks.ids.tolist())
+                message = boxes_message(step.header, as_boxes(names, tracks.boxes, tracks.scores, tracks.labels))
             record("/tracks", DETECTIONS, time_ns, message)
             record(
                 "/tracks/state", "sensor_msgs/msg/PointCloud2", time_ns, encode_state(tracks, step.header, step.places)

@@ -14,6 +14,7 @@ from g2mot_ros.grounding.settings import Grounding, resolve_grounding
 from g2mot_ros.grounding.tracker import GroundedTracker
 from g2mot_ros.recordings.sources import Source
 from g2mot_ros.stream.cdr import Header
+from g2mot_ros.stream.detections import Detections
 from g2mot_ros.stream.settings import StreamSettings
 from g2mot_ros.stream.space.places import Places
 
@@ -37,7 +38,7 @@ class Step(NamedTuple):
     image: Image | None
     tracks: Tracks
     received_ns: int | None = None  # when a bag's recorder got the detections
-    message: bytes | None = None  # the stream's serialised tracks
+    detections: Detections | None = None  # as a bag's message had them
     places: Places | None = None
 
 

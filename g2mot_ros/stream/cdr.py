@@ -57,10 +57,12 @@ class Reader:
         return self._take(self.number("I"))
 
     def string(self) -> str:
-        return bytes(self.octets()).partition(b"\0")[0].decode(errors="replace")
+        return _text(self.octets())
 
     def header(self) -> Header:
-        header = Header(self.number("i"), self.number("I"), self.string())
+        self.position += -self.position % 4
+        sec, nanosec, length = struct.unpack(self.byte_order + "iII", self._take(12))
+        header = Header(sec, nanosec, _text(self._take(length)))
         if len(header.frame_id) > MAX_FRAME_ID:
             raise MessageError(f"its frame_id has {len(header.frame_id)} characters; the limit is {MAX_FRAME_ID}")
         return header
@@ -70,6 +72,10 @@ class Reader:
         if self.position > len(self.payload):
             raise MessageError(f"a field ends at byte {self.position}, but the message has {len(self.payload)}")
         return self.payload[start : self.position]
+
+
+def _text(octets: memoryview) -> str:
+    return bytes(octets).partition(b"\0")[0].decode(errors="replace")
 
 
 def pack_header(header: Header) -> bytes:

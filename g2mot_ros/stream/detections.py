@@ -5,7 +5,8 @@
     a result:         class_id, score, pose with covariance
 
 The kernels read bytes from the network without bounds checks of Numba's, so they check every length themselves.
-A position of BROKEN passes through every step unchanged.
+A position of BROKEN passes through every step unchanged. The steps take as few arrays as they can, since Numba counts
+references to each on every call.
 """
 
 from dataclasses import dataclass
@@ -15,10 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from g2mot_ros.core.arrays import Floats
-from g2mot_ros.core.kernels import kernel
+from g2mot_ros.core.kernels import kernel, pinned
 from g2mot_ros.stream.cdr import Header, MessageError, Reader
 
 Octets: TypeAlias = NDArray[np.uint8]
+Words: TypeAlias = NDArray[np.uint32]
 
 WORD, DOUBLE = 4, 8
 BOX_DOUBLES = 5
@@ -26,6 +28,8 @@ POSE_DOUBLES = 3 + 4 + 36  # position, orientation, covariance
 ORIENTATION_W = 6
 SMALLEST_DETECTION = 5 * WORD + BOX_DOUBLES * DOUBLE
 BROKEN = -1
+
+_NUMBERS = {order: (np.dtype(f"{order}u4"), np.dtype(f"{order}f8")) for order in "<>"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Payload(NamedTuple):
     """The same bytes at each width of number: CDR's alignment makes every number an element of one of these."""
 
     octets: Octets
-    words: NDArray[np.uint32]
+    words: Words
     doubles: Floats
 
 
@@ -55,10 +59,10 @@ def decode_detections(message: bytes) -> Detections:
     size = len(reader.payload)
     if count * SMALLEST_DETECTION > size:
         raise MessageError(f"it announces {count} detections in {size} bytes")
-    octets = np.frombuffer(reader.payload, np.uint8).copy()
-    words = np.frombuffer(octets, reader.byte_order + "u4", size // WORD).astype(np.uint32, copy=False)
-    doubles = np.frombuffer(octets, reader.byte_order + "f8", size // DOUBLE).astype(np.float64, copy=False)
-    boxes, angles, scores = np.empty((count, 4)), np.empty(count), np.ones(count)
+    octets, (word, double) = np.array(reader.payload), _NUMBERS[reader.byte_order]  # a copy, which is aligned
+    words = np.ndarray(size // WORD, word, octets).astype(np.uint32, copy=False)
+    doubles = np.ndarray(size // DOUBLE, double, octets).astype(np.float64, copy=False)
+    boxes, angles, scores = np.empty((count, 4)), np.empty(count), np.empty(count)
     poses = np.zeros((count, POSE_DOUBLES))
     read, text = _read_detections(Payload(octets, words, doubles), reader.position, boxes, angles, scores, poses)
     if read < count:
@@ -72,75 +76,76 @@ def aligned(at: int, size: int) -> int:
 
 
 @kernel
-def _skip(payload: Payload, at: int, count: int, size: int) -> int:
-    """The position after `count` numbers of `size` bytes."""
-    end = aligned(at, size) + count * size
-    return BROKEN if at == BROKEN or end > len(payload.octets) else end
+def _skip(end: int, at: int, count: int, size: int) -> int:
+    """The position after `count` numbers of `size` bytes, in a payload of `end` bytes."""
+    after = aligned(at, size) + count * size
+    return BROKEN if (at == BROKEN) | (after > end) else after
 
 
 @kernel
-def _read_length(payload: Payload, at: int) -> tuple[int, int]:
+def _read_length(words: Words, end: int, at: int) -> tuple[int, int]:
     """A string's or sequence's length, and the position after that number."""
-    at = _skip(payload, at, 1, WORD)
-    return (0 if at == BROKEN else int(payload.words[at // WORD - 1])), at
+    at = _skip(end, at, 1, WORD)
+    return int(words[max(at // WORD - 1, 0)]) * (at != BROKEN), at
 
 
 @kernel
-def _skip_string(payload: Payload, at: int) -> int:
-    length, at = _read_length(payload, at)
-    return _skip(payload, at, length, 1)
+def _skip_string(words: Words, end: int, at: int) -> int:
+    length, at = _read_length(words, end, at)
+    return _skip(end, at, length, 1)
 
 
 @kernel
-def _find_best_result(payload: Payload, at: int) -> tuple[int, int, int]:
+def _find_best_result(words: Words, doubles: Floats, end: int, at: int) -> tuple[int, int, int]:
     """Where the best result starts (BROKEN if there is none), its score's index, and where the results end."""
-    count, at = _read_length(payload, at)
+    count, at = _read_length(words, end, at)
     best, best_score = BROKEN, 0
     for _ in range(count):
-        start = at
-        at = _skip(payload, _skip_string(payload, at), 1 + POSE_DOUBLES, DOUBLE)
+        start, at = at, _skip(end, _skip_string(words, end, at), 1 + POSE_DOUBLES, DOUBLE)
         if at == BROKEN:
             break
         score = at // DOUBLE - 1 - POSE_DOUBLES
-        rival = payload.doubles[best_score]
-        if best == BROKEN or np.isnan(rival) or payload.doubles[score] > rival:
+        if best == BROKEN or np.isnan(doubles[best_score]) or doubles[score] > doubles[best_score]:
             best, best_score = start, score
     return best, best_score, at
 
 
 @kernel
-def _copy_string(payload: Payload, at: int, text: Octets, used: int) -> int:
-    """Append a string that `_skip_string` accepted to `text`, up to its first NUL. Returns the new length."""
-    length, at = _read_length(payload, at)
-    for index in range(at, at + length):
-        if payload.octets[index] == 0:
+def _append_string(octets: Octets, first: int, length: int, text: Octets, used: int) -> int:
+    """Copy a string up to its first NUL, and add one. Returns the new length of `text`."""
+    for index in range(first, first + length):
+        if octets[index] == 0:
             break
-        text[used] = payload.octets[index]
-        used += 1
-    return used
+        text[used], used = octets[index], used + 1
+    text[used] = 0
+    return used + 1
 
 
-@kernel
+@pinned
 def _read_detections(
     payload: Payload, at: int, boxes: Floats, angles: Floats, scores: Floats, poses: Floats
 ) -> tuple[int, Octets]:
     """Fill the arrays. Returns how many rows were whole, and their labels, each ended by a NUL."""
-    text, used = np.zeros(len(payload.octets), np.uint8), 0
+    (octets, words, doubles), end = payload, len(payload.octets)
+    text, used = np.empty(end, np.uint8), 0
     for row in range(len(boxes)):
-        after_header = _skip_string(payload, _skip(payload, at, 2, WORD))
-        result, score, after_results = _find_best_result(payload, after_header)
-        after_box = _skip(payload, after_results, BOX_DOUBLES, DOUBLE)
-        at = _skip_string(payload, after_box)
+        after_header = _skip_string(words, end, _skip(end, at, 2, WORD))
+        best, best_score, at = _find_best_result(words, doubles, end, after_header)
+        after_box = _skip(end, at, BOX_DOUBLES, DOUBLE)
+        at = _skip_string(words, end, after_box)
         if at == BROKEN:
             return row, text[:used]
-        x, y, angles[row], width, height = payload.doubles[after_box // DOUBLE - BOX_DOUBLES : after_box // DOUBLE]
-        boxes[row, 0], boxes[row, 2] = x - width / 2, x + width / 2
-        boxes[row, 1], boxes[row, 3] = y - height / 2, y + height / 2
-        used = _copy_string(payload, result, text, used) + 1
-        if result == BROKEN:
-            poses[row, ORIENTATION_W] = 1.0
-        else:
-            scores[row] = payload.doubles[score]
+
+        box = after_box // DOUBLE - BOX_DOUBLES
+        angles[row] = doubles[box + 2]
+        for axis in range(2):
+            centre, half = doubles[box + axis], doubles[box + 3 + axis] / 2
+            boxes[row, axis], boxes[row, axis + 2] = centre - half, centre + half
+        scores[row], poses[row, ORIENTATION_W] = 1.0, 1.0
+        if best != BROKEN:
+            scores[row] = doubles[best_score]
             for index in range(POSE_DOUBLES):
-                poses[row, index] = payload.doubles[score + 1 + index]
+                poses[row, index] = doubles[best_score + 1 + index]
+        length, first = _read_length(words, end, best)
+        used = _append_string(octets, first, length, text, used)
     return len(boxes), text[:used]

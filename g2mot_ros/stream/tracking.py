@@ -2,7 +2,6 @@
 
 import copy
 from collections import Counter
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from g2mot_ros.core.arrays import Image
@@ -35,16 +34,20 @@ _EMPTY_ARRAY = LITTLE_ENDIAN + bytes(16)  # a zero stamp, no frame_id and no det
 _NO_HINTS = Hints()
 
 
-@dataclass(frozen=True)
-class Answer:
-    """One processed input. `message` is the serialised Detection2DArray of its tracks."""
+class Answer(NamedTuple):
+    """One processed input."""
 
     detections: Detections
     image: Image | None
     tracks: Tracks
-    message: bytes
+    id_prefix: str
     arrival_s: float
     places: Places | None = None  # once 3D is on
+
+    @property
+    def message(self) -> bytes:
+        """The serialised Detection2DArray of its tracks."""
+        return encode_tracks(self.tracks, self.detections, self.id_prefix)
 
 
 class _Frame(NamedTuple):
@@ -280,7 +283,7 @@ class Stream:
             self.note(Problem.TRACKER_FAILED, repr(error))
             return None
         places = places_of(tracks, superset, places) if places else None
-        return Answer(detections, image, tracks, encode_tracks(tracks, detections, self._id_prefix), arrival_s, places)
+        return Answer(detections, image, tracks, self._id_prefix, arrival_s, places)
 
     def _enter(self, era: int) -> None:
         """Start afresh in a new era, but keep the old tracks for one frame, in case its stamp was a stray."""

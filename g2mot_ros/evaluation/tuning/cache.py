@@ -32,7 +32,7 @@ def prepare(source: Source, setup: Setup, delivery: Delivery, file: Path) -> Non
             raise ValueError(f"{source.path} has no ground truth; add --truth")
         steps, looks = [], []
         for step in recording.replay(tracker, setup, delivery):
-            steps.append(step._replace(image=None, message=None))
+            steps.append(step._replace(image=None, detections=None))
             looks.append(None if step.image is None or embedder is None else _embeddings(embedder, step))
     frames = np.array([step.number for step in steps])
     if not len(judged := np.intersect1d(frames, labelled[1])):
