@@ -70,7 +70,7 @@ def add_to_galleries(table: TrackTable, frame: Frame, size: int) -> None:
 
 def _galleries(table: TrackTable, embeddings: Embeddings, size: int) -> Records:
     shape = (size, embeddings.shape[1])
-    return table.columns("galleries", np.dtype([("count", np.int64), ("looks", np.float32, shape)]))
+    return table.columns("g2mot.galleries", np.dtype([("count", np.int64), ("looks", np.float32, shape)]))
 
 
 @kernel

@@ -27,7 +27,7 @@ RANGE_LIMIT = 11.0  # log-odds; the depth in a box may be an occluder's
 RECENT = np.dtype([("score", float), ("at", float), ("range_m", float), ("range_at", float)])
 # Of a track's score about its recent mean, relative to its size.
 STEADINESS = np.dtype([("score_var", float)])
-LAYOUT = Layout("likelihood", RECENT, partial(single, STEADINESS, score_var=0.01))
+LAYOUT = Layout("g2mot.likelihood", RECENT, partial(single, STEADINESS, score_var=0.01))
 Undecided: TypeAlias = tuple[Contests, Records, Floats] | None
 
 

@@ -10,7 +10,7 @@ from g2mot_ros.core.table import TrackTable
 
 def track_looks(table: TrackTable, dimensions: int) -> Embeddings:
     """Unit vectors, or zero for a track that has had no embedding."""
-    return table.columns("looks", np.dtype((np.float32, (dimensions,))))
+    return table.columns("g2mot.looks", np.dtype((np.float32, (dimensions,))))
 
 
 def blend_looks(table: TrackTable, rows: Ints, embeddings: Embeddings, shares: Floats) -> None:

@@ -38,7 +38,7 @@ class ObservationCentric:
 
     def match(self, table: TrackTable, frame: Frame) -> Ints:
         if frame.camera is not None:
-            headings.move(table.columns("trails", headings.TRAIL), frame.camera)
+            headings.move(table.columns("g2mot.trails", headings.TRAIL), frame.camera)
         matches = no_matches(table)
         assign(table, frame, matches, *self.first_round(table, frame))
         if (matches == NONE).any():
@@ -51,7 +51,7 @@ class ObservationCentric:
         settings = self._settings
         motion_weight, appearance_weight = self.weights(frame)
         pairs, ious = self._overlapping(table, frame, last_seen=False)
-        trails = table.columns("trails", headings.TRAIL)
+        trails = table.columns("g2mot.trails", headings.TRAIL)
         direction = headings.consistency(trails, frame.detections, pairs, self._since(frame))
         direction *= settings.direction_weight * frame.detections["score"][pairs["detection"]]
         appearance = appearance_weight * self._appearance(table, frame, pairs) if appearance_weight else 0.0
@@ -64,7 +64,7 @@ class ObservationCentric:
 
     def remember(self, table: TrackTable, frame: Frame) -> None:
         settings, tracks = self._settings, table.tracks
-        headings.extend(table.columns("trails", headings.TRAIL), tracks, self._since(frame))
+        headings.extend(table.columns("g2mot.trails", headings.TRAIL), tracks, self._since(frame))
         if frame.appearance and settings.appearance_weight:
             seen = np.flatnonzero(tracks["detection"] != NONE)
             trust = ((tracks["score"][seen] - settings.min_score) / (1 - settings.min_score)).clip(0, 1)

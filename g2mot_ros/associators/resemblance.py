@@ -39,12 +39,12 @@ class Resemblance:
 
     def __init__(self, table: TrackTable, frame: Frame, appearance: Appearance, settings: Single) -> None:
         self._table, self._frame, self._appearance, self._settings = table, frame, appearance, settings
-        self._spread = table.state("resemblance", _new_spread)
+        self._spread = table.state("g2mot.resemblance", _new_spread)
 
     def evidence(self, pairs: Records, gains: Floats) -> Floats:
         """Log-odds for each pair, given what its boxes alone are worth."""
         table, frame = self._table, self._frame
-        looked = table.columns("resemblance", LOOKED)
+        looked = table.columns("g2mot.resemblance", LOOKED)
         memory = looked, self._spread, self._settings
         wanted = _worth_embedding(table.tracks, *memory, frame.detections, pairs, gains, frame.stamp)
         self._appearance.raw(np.flatnonzero(wanted))
@@ -58,7 +58,7 @@ class Resemblance:
         table, frame = self._table, self._frame
         embeddings = self._appearance.computed()
         if embeddings.size:
-            memory = table.columns("resemblance", LOOKED), self._spread, self._settings
+            memory = table.columns("g2mot.resemblance", LOOKED), self._spread, self._settings
             looks = track_looks(table, embeddings.shape[1])
             rows, shares = _learn(table.tracks, looks, *memory, embeddings, frame.stamp)
             blend_looks(table, rows, embeddings[table.tracks["detection"][rows]], shares)

@@ -17,6 +17,7 @@ class Appearance:
 
     def raw(self, rows: Ints) -> Embeddings:
         """As the embedder or the caller gave them. There are no columns until some detection has an embedding."""
+        rows = np.arange(len(self._known))[rows]  # a plugin may pass a list or a mask
         missing = np.unique(rows[~self._known[rows]])
         if len(missing):
             fresh = self._compute(missing)

@@ -63,7 +63,7 @@ class Intake:
         frame = Frame(detections, count, self._number, stamp, interval_s, self._period_s, picture, None, camera)
         if given is not None:
             frame.appearance = Appearance(len(detections), lambda rows: given[detections["index"][rows]])
-        elif picture is not None and embedder:
+        elif picture is not None and embedder is not None:
             frame.appearance = Appearance(
                 len(detections), lambda rows: embed_visible(embedder.embed, picture, detections["corners"][rows])
             )

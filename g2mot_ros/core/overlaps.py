@@ -25,6 +25,8 @@ def overlapping(tracks: Records, detections: Records, last_seen: bool) -> tuple[
 @kernel
 def within_reach(tracks: Records, detections: Records, reach: Floats) -> Records:
     """The pairs whose centres are no further apart than the track's row of `reach`, in x and in y."""
+    if reach.shape != (len(tracks), 2):
+        raise ValueError("reach must have a row of x and y for each track")
     windows, centres = np.empty((len(tracks), 4)), np.empty((len(detections), 4))
     for row, track in enumerate(tracks):
         x, y, across, down = track.box[0], track.box[1], reach[row, 0], reach[row, 1]

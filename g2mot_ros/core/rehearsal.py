@@ -9,7 +9,7 @@ STAMPS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 1e6)
 BOXES = 12
 
 
-def rehearsal(images: bool) -> Iterator[dict[str, Any]]:
+def rehearsal(*, images: bool, embeddings: bool) -> Iterator[dict[str, Any]]:
     """Arguments for `Tracker.update`: contested matches in a heap, a leap, misses, a pan, and then all dead."""
     random = np.random.default_rng(0)
     scenery = random.integers(0, 256, (30, 50, 3), np.uint8).repeat(8, axis=0).repeat(8, axis=1)
@@ -23,5 +23,6 @@ def rehearsal(images: bool) -> Iterator[dict[str, Any]]:
             "stamp": stamp,
             "labels": ["thing"] * count,
             "image": scenery[:, 2 * number : 2 * number + 320] if images else None,
+            "embeddings": places if embeddings else None,
             "camera_move": np.eye(3) if number == 1 else None,
         }

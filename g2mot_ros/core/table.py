@@ -17,6 +17,7 @@ State = TypeVar("State")
 
 MAX_TRACKS = 30_000
 NO_ID = 0
+TRACKS = "g2mot.tracks"  # the name of the columns below
 
 TRACK = np.dtype(
     [
@@ -64,8 +65,17 @@ class _Store:
         self._allocate(capacity)
         self.rows: Records = self.room[:count]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copied one by one, the arrays would no longer be views of the same memory."""
+        return _Store, (self.dtype, len(self.room), len(self.rows)), self.rows
+
+    def __setstate__(self, rows: Records) -> None:
+        self.rows[...] = rows
+
     def _allocate(self, capacity: int) -> None:
         self.room: Records = np.zeros(capacity, self.dtype)
+        if self.room.dtype.hasobject:
+            raise ValueError(f"a track's columns cannot hold Python objects; got {self.dtype}")
         self._bytes = self.room.view(np.uint8).reshape(capacity, -1)
 
     def grow(self, count: int) -> None:
@@ -82,10 +92,18 @@ class TrackTable:
     """Everything that a tracker remembers. A track's row may change between frames, never within one."""
 
     def __init__(self) -> None:
-        self._stores = {"": _Store(TRACK, 64, 0)}
+        self._stores = {TRACKS: _Store(TRACK, 64, 0)}
         self._states: dict[str, Any] = {}
         self._memories: dict[Layout, Memory] = {}
-        self.tracks = self._stores[""].rows
+        self.tracks = self._stores[TRACKS].rows
+
+    def __getstate__(self) -> tuple[dict[str, _Store], dict[str, Any]]:
+        return self._stores, self._states
+
+    def __setstate__(self, state: tuple[dict[str, _Store], dict[str, Any]]) -> None:
+        self._stores, self._states = state
+        self._memories = {}
+        self._rows_moved()
 
     def __len__(self) -> int:
         return len(self.tracks)
@@ -93,11 +111,11 @@ class TrackTable:
     def columns(self, name: str, dtype: np.dtype[Any]) -> Records:
         """A plugin's own rows, one for each track: zero at birth, gone at death. Ask again on every call.
 
-        Asking with another dtype starts them afresh.
+        Asking with another dtype starts them afresh. All plugins share the names, and ours begin with `g2mot.`.
         """
         store = self._stores.get(name)
         if store is None or (store.dtype is not dtype and store.dtype != dtype):
-            store = self._stores[name] = _Store(dtype, len(self._stores[""].room), len(self.tracks))
+            store = self._stores[name] = _Store(dtype, len(self._stores[TRACKS].room), len(self.tracks))
         return store.rows
 
     def state(self, name: str, create: Callable[[], State]) -> State:
@@ -146,7 +164,7 @@ class TrackTable:
         self._rows_moved()
 
     def _rows_moved(self) -> None:
-        self.tracks = self._stores[""].rows
+        self.tracks = self._stores[TRACKS].rows
         for layout, (_, _, scene) in self._memories.items():
             self._memories[layout] = self.tracks, self._stores[layout.name].rows, scene
 

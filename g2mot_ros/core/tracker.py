@@ -37,6 +37,8 @@ class Tracker:
     def __init__(self, config: Config | None = None) -> None:
         """Without a config, the `auto` preset."""
         config = config or resolve({})
+        if not isinstance(config, Config):
+            raise TypeError(f"expected a Config; for {config!r}, use Tracker.from_preset or Tracker.from_config")
         self._adopt(config, config.sections["embedder"].create())
         self._tally = single(TALLY)
         self.reset()
@@ -104,13 +106,20 @@ class Tracker:
         self._intake = Intake()
 
     def warm_up(self, *, images: bool = True) -> None:
-        """Compile and load everything now, so that no live frame waits. The tracker's own state is untouched."""
+        """Compile and load everything now, so that no live frame waits. The tracker's own state is untouched.
+
+        Without `images`, it prepares only for frames that have neither an image nor embeddings.
+        """
         understudy = copy.copy(self)
         understudy._adopt(self.config, self._embedder)
         understudy._tally = single(TALLY)
-        understudy.reset()
-        for frame in rehearsal(images and self.uses_images):
-            understudy.update(**frame)
+        rehearsals = [rehearsal(images=False, embeddings=False)]
+        if images:
+            rehearsals.append(rehearsal(images=self.uses_images, embeddings=self._embedder is None))
+        for frames in rehearsals:
+            understudy.reset()
+            for frame in frames:
+                understudy.update(**frame)
 
     @property
     def uses_images(self) -> bool:

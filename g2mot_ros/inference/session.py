@@ -44,7 +44,7 @@ class Network:
     def __init__(self, model: Path, settings: DeviceSettings, gpu_model: Path | None = None) -> None:
         if not model.is_file():
             raise ValueError(f"the model {model} {'is not a file' if model.exists() else 'does not exist'}")
-        self._model = model
+        self._model, self._settings, self._gpu_model = model, settings, gpu_model
         self._session = _open_on_device(model, gpu_model or model, settings)
         self._inputs = self._session.get_inputs()
         self.provider: str = self._session.get_providers()[0]
@@ -55,6 +55,10 @@ class Network:
             each.name: [size if isinstance(size, int) and size > 0 else 0 for size in each.shape]
             for each in self._inputs
         }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A session cannot be copied or pickled, so a copy opens its own."""
+        return type(self), (self._model, self._settings, self._gpu_model)
 
     def infer(self, offered: Mapping[str, NDArray[Any]], outputs: Sequence[str]) -> list[Any]:
         """These outputs. The model takes those of the offered inputs that it has, in its own types."""

@@ -25,7 +25,7 @@ USUAL_TRUST = 2.0  # a detection with these log-odds has the settings' noise
 OWN_NOISE_S, OWN_NOISE_MEMORY_S = 0.27, 3.0
 
 SCENE = np.dtype([("levels", LEVELS), ("shake", SHAKE), ("strays", STRAYS)])
-LAYOUT = Layout("adaptive", MODES, partial(single, SCENE))
+LAYOUT = Layout("g2mot.adaptive", MODES, partial(single, SCENE))
 
 
 class AdaptiveSettings(Settings):

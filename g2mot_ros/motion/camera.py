@@ -12,7 +12,7 @@ from g2mot_ros.core.table import TrackTable
 def follow_camera(table: TrackTable, frame: Frame, from_images: bool) -> Floats | None:
     """Settle `frame.camera`, and carry the tracks' last sightings through it. The caller's own move comes first."""
     if from_images and frame.image is not None and frame.camera is None:
-        frame.camera = table.state("image_camera", _image_camera).measure(frame)
+        frame.camera = table.state("g2mot.image_camera", _image_camera).measure(frame)
     if frame.camera is not None:
         _move_sightings(table.tracks, frame.camera)
     return frame.camera

@@ -1,5 +1,6 @@
 """The SORT family's constant-velocity filter, with a step that follows the stamps."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ LONGEST_REPLAY = 100  # steps
 
 # Speeds are per usual frame interval, as in the papers; `period_s` is the interval that they were reckoned in.
 FILTER = np.dtype([("period_s", float), *AXES_COLUMNS])
+PRESENT, LAST_SEEN = "g2mot.kalman", "g2mot.kalman.last_seen"  # the two filters of each track
 
 
 class KalmanSettings(Settings):
@@ -45,9 +47,9 @@ class Kalman:
         self._packed = packed(settings, KalmanSettings)
 
     def predict(self, table: TrackTable, frame: Frame) -> None:
-        filters = table.columns("kalman", FILTER)
+        filters = table.columns(PRESENT, FILTER)
         if (camera := follow_camera(table, frame, self.uses_images)) is not None:
-            for moved in (filters, table.columns("kalman.last_seen", FILTER)):
+            for moved in (filters, table.columns(LAST_SEEN, FILTER)):
                 _move(moved, camera, ZOOM_POWERS[self._state])
         _predict(table.tracks, filters, self._state, self._packed, frame.interval_s, frame.period_s)
         _rate_detections(frame.detections, self._state, self._packed)
@@ -56,11 +58,11 @@ class Kalman:
         return matches
 
     def correct(self, table: TrackTable, frame: Frame) -> None:
-        filters, last_seen = table.columns("kalman", FILTER), table.columns("kalman.last_seen", FILTER)
+        filters, last_seen = table.columns(PRESENT, FILTER), table.columns(LAST_SEEN, FILTER)
         _correct(table.tracks, filters, last_seen, frame.detections, self._state, self._packed, frame.stamp)
 
     def start(self, table: TrackTable, frame: Frame, first: int) -> None:
-        filters, last_seen = table.columns("kalman", FILTER), table.columns("kalman.last_seen", FILTER)
+        filters, last_seen = table.columns(PRESENT, FILTER), table.columns(LAST_SEEN, FILTER)
         _start(table.tracks, filters, last_seen, first, self._state, self._packed, frame.period_s)
 
 
@@ -150,7 +152,8 @@ def _correct(
         if track.detection == NONE:
             continue
         box = detections[track.detection].box
-        if rules.replay and track.misses:
+        # A turn of the camera may have left the last sighting behind it, and so without a place in the image.
+        if rules.replay and track.misses and math.isfinite(track.seen_box[0] + last_seen[row].speed[0]):
             period_s = filters[row].period_s
             filters[row] = last_seen[row]
             _replay(filters[row], state, rules, track.seen_box, box, stamp - track.seen_at, period_s)

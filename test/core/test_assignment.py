@@ -8,7 +8,8 @@ from g2mot_ros import Tracker
 from g2mot_ros.core.assignment import assign, no_matches
 from g2mot_ros.core.frame import DETECTION, Frame
 from g2mot_ros.core.geometry import MOST_PARTNERS, PAIR, touching
-from g2mot_ros.core.table import TrackTable
+from g2mot_ros.core.overlaps import within_reach
+from g2mot_ros.core.table import TRACK, TrackTable
 
 seeded = settings(max_examples=200, deadline=None, derandomize=True, database=None)
 
@@ -75,3 +76,9 @@ def test_a_heap_of_still_boxes_is_matched_rather_than_born_again(preset, spread_
     for number in range(5):
         tracks = tracker.update(np.hstack([places, places + 50]), np.full(1000, 0.9), stamp=number / 30)
     assert (tracks.ids <= 1000).sum() >= 950
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (3, 1), (0, 2)])
+def test_a_reach_of_the_wrong_shape_is_refused(shape):
+    with pytest.raises(ValueError, match="reach must have"):
+        within_reach(np.zeros(3, TRACK), np.zeros(3, DETECTION), np.ones(shape))

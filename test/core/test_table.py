@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
+from scenes import box
 
+from g2mot_ros import Tracker
+from g2mot_ros.core.config import presets
 from g2mot_ros.core.frame import DETECTION, Frame
 from g2mot_ros.core.table import TrackTable
 
@@ -37,3 +40,16 @@ def test_a_plugins_impossible_matching_is_refused(matches):
     table.add(frame_of(2), np.arange(2))
     with pytest.raises(ValueError, match="a plugin must"):
         table.link(frame_of(2), table.checked(matches))
+
+
+def test_python_objects_are_refused_as_columns():
+    with pytest.raises(ValueError, match="cannot hold Python objects"):
+        TrackTable().columns("own", np.dtype([("filter", object)]))
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_built_in_state_is_kept_under_names_that_no_plugin_would_choose(preset):
+    tracker = Tracker.from_preset(preset)
+    for stamp in range(3):
+        tracker.update([box(30, 30)], [0.9], stamp=stamp, image=np.full((64, 64), 99, np.uint8))
+    assert all(name.startswith("g2mot.") for name in [*tracker._table._stores, *tracker._table._states])

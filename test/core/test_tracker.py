@@ -1,5 +1,7 @@
+import copy
 import itertools
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -145,6 +147,26 @@ def test_two_trackers_share_nothing_and_a_reset_reuses_no_id():
     assert other.update([box(9, 9)], [0.9], stamp=5.1).ids.tolist() == [1]
 
 
+def test_trackers_in_threads_give_what_one_gives_alone():
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda seed: outcome(Tracker(), crowd(seed, 40)), range(4)))
+    assert results == [outcome(Tracker(), crowd(seed, 40)) for seed in range(4)]
+
+
+@every_preset
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda tracker: pickle.loads(pickle.dumps(tracker))])
+@pytest.mark.parametrize("image", [None, IMAGE], ids=["boxes", "images"])
+def test_a_copy_goes_on_as_the_original_does(preset, duplicate, image):
+    frames, tracker = [frame | {"image": image} for frame in crowd(7)], Tracker.from_preset(preset)
+    outcome(tracker, frames[:20])
+    assert outcome(duplicate(tracker), frames[20:]) == outcome(tracker, frames[20:])
+
+
+def test_a_presets_name_in_place_of_a_config_points_to_from_preset():
+    with pytest.raises(TypeError, match="from_preset"):
+        Tracker("sort")
+
+
 @every_preset
 def test_jitter_in_wall_clock_stamps_changes_nothing_material(preset):
     random = np.random.default_rng(0)
@@ -166,6 +188,33 @@ def test_a_box_that_shrinks_away_and_is_lost_harms_no_other_track(preset):
     frames = [(n / 30, {"steady": box(500, 100), "gone": box(100, 100, 100 - 9 * n, 100 - 9 * n)}) for n in range(11)]
     frames += [(n / 30, {"steady": box(500, 100)}) for n in range(11, 200)]
     assert_one_id_each(play(Tracker.from_preset(preset), frames), ["steady"], at_least=195)
+
+
+# Leaves x = 150 where it is, at its size, and takes all that is left of x = 120 behind the camera.
+SHARP_TURN = [[6, 0, -750], [0, 1, 0], [1 / 30, 0, -4]]
+
+
+@every_preset
+def test_a_track_whose_estimate_is_not_finite_is_retired_alone(preset):
+    tracker, steady = Tracker.from_preset(preset), {k: box(150, 100 * k) for k in range(4)}
+    before = play(tracker, [(n / 30, steady | {"behind": box(0, 0)}) for n in range(10)])
+    for number in (10, 11):
+        move = SHARP_TURN if number == 10 else None
+        tracks = tracker.update(list(steady.values()), [0.9] * 4, stamp=number / 30, camera_move=move)
+        assert tracks.ids.tolist() == [before[k][-1] for k in steady]
+    assert len(tracker._table) == 4
+
+
+def test_a_track_returns_even_if_its_last_sighting_is_now_behind_the_camera():
+    tracker = Tracker.from_preset("kam_sort")
+    play(tracker, [(n / 30, {"a": box(10 * n, 0)}) for n in range(11)])
+    for number in range(11, 16):
+        tracker.update([], [], stamp=number / 30)
+    for number in (16, 17):
+        move = SHARP_TURN if number == 16 else None
+        tracks = tracker.update([box(10 * number, 0)], [0.9], stamp=number / 30, camera_move=move)
+        assert tracks.ids.tolist() == [1]
+        assert np.isfinite(tracks.velocities).all()
 
 
 @every_preset

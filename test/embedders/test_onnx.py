@@ -1,7 +1,11 @@
+import itertools
+
 import numpy as np
 import pytest
 from onnx_models import write_model
 
+from g2mot_ros import Tracker
+from g2mot_ros.core import plugins
 from g2mot_ros.embedders.odesa import WEIGHTS
 from g2mot_ros.embedders.onnx import Onnx, OnnxSettings
 
@@ -79,3 +83,12 @@ def test_a_model_that_does_not_fit_fails_at_construction(embedder, shape, option
 def test_the_wrong_path_is_explained(model, cause):
     with pytest.raises(ValueError, match=cause):
         Onnx(OnnxSettings(model=str(model)))
+
+
+def test_it_tracks_with_every_motion_model_and_associator(tmp_path):
+    own = {"embedder.plugin": "onnx", "embedder.model": str(write_model(tmp_path / "m.onnx", ["n", 3, 4, 2]))}
+    for motion, associator in itertools.product(plugins.names("motion"), plugins.names("associator")):
+        tracker = Tracker.from_preset("auto", own | {"motion.plugin": motion, "associator.plugin": associator})
+        for number in range(5):
+            tracks = tracker.update([[0, 0, 9, 9], [11, 11, 20, 20]], [0.9, 0.9], stamp=number / 30, image=IMAGE)
+        assert tracks.ids.tolist() == [1, 2], (motion, associator)

@@ -42,7 +42,14 @@ class Counting(Lifecycle):
         return _born(frame.detections, self._packed)
 
     def _judge(self, table: TrackTable, frame: Frame) -> None:
-        _judge(table.tracks, table.columns("counting", RUN), self._packed, frame.detections, frame.number, frame.stamp)
+        _judge(
+            table.tracks,
+            table.columns("g2mot.counting", RUN),
+            self._packed,
+            frame.detections,
+            frame.number,
+            frame.stamp,
+        )
 
 
 @pinned

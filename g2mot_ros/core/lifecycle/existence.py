@@ -33,7 +33,7 @@ COASTING_KEPT = 0.85  # the chance that one more miss in a row is still the dete
 
 LIFE = np.dtype([("odds", float), ("misses", np.int64), ("absence", float)])
 SCENE = np.dtype([("scores", SCALE), ("habits", HABITS)])
-LAYOUT = Layout("existence", LIFE, partial(single, SCENE))
+LAYOUT = Layout("g2mot.existence", LIFE, partial(single, SCENE))
 
 
 class ExistenceSettings(LifecycleSettings):
