@@ -47,6 +47,7 @@ class LikelihoodSettings(Settings):
     look_refresh_s: float = setting(
         0.2, "A track's look is stale after this; 0 embeds every frame", unit="s", low=0, high=10
     )
+    look_cover: float = setting(0.5, "No look is learnt from a box with more than this share covered", low=0, high=1)
     look_margin: float = setting(12.0, "Embed where two matches are within these log-odds", low=0, high=100)
 
 

@@ -60,7 +60,7 @@ class Resemblance:
         if embeddings.size:
             memory = table.columns("g2mot.resemblance", LOOKED), self._spread, self._settings
             looks = track_looks(table, embeddings.shape[1])
-            rows, shares = _learn(table.tracks, looks, *memory, embeddings, frame.stamp)
+            rows, shares = _learn(table.tracks, looks, *memory, embeddings, _exposure(frame.detections), frame.stamp)
             blend_looks(table, rows, embeddings[table.tracks["detection"][rows]], shares)
 
 
@@ -165,13 +165,17 @@ def _learn(
     spread: Single,
     settings: Single,
     embeddings: Embeddings,
+    exposure: Floats,
     stamp: float,
 ) -> tuple[Ints, Floats]:
-    """Returns the tracks that have a new embedding, and how far each one's look should move to it."""
+    """Returns the tracks that have a new, unoccluded embedding, and how far each one's look should move to it."""
     rules = settings[0]
     rows, shares, count = np.empty(len(tracks), np.int64), np.empty(len(tracks)), 0
     for row, track in enumerate(tracks):
         if track.detection == NONE or not embeddings[track.detection].any():
+            continue
+        age_s, looked[row].at = stamp - looked[row].at, stamp
+        if exposure[track.detection] < 1 - rules.look_cover:
             continue
         embedding = embeddings[track.detection]
         if track.confirmed and track.doubt < MOST_DOUBT:
@@ -179,10 +183,8 @@ def _learn(
             for other in range(row + 1, row + min(len(tracks), OTHERS + 1)):
                 if not tracks[other % len(tracks)].misses:
                     _add(spread[0].other, _log_distance(looks[other % len(tracks)], embedding))
-        age_s = stamp - looked[row].at
         share = max(age_s / (age_s + rules.look_memory_s), 1 / (looked[row].count + 1))
         rows[count], shares[count] = row, min(share, 0.5) * (1 - track.doubt)
-        looked[row].at = stamp
         looked[row].count += 1
         count += 1
     return rows[:count], shares[:count]

@@ -38,6 +38,32 @@ def test_a_stranger_does_not_inherit_a_lost_tracks_id():
     assert_one_id_each(play(Tracker(), frames, embeddings=looks(0, 10)), "abc")
 
 
+def test_a_look_is_not_learnt_while_another_object_covers_it():
+    """For three seconds the crop of "a" shows "b". Then "a" goes, and a twin of "b" appears in its place."""
+    seen = looks(0, 10)
+
+    def scene(n):
+        in_front = {"b": (box(4 if 30 <= n < 60 else 100, 4, 60, 60), 0.95)} if n < 60 else {}
+        return {"c": box(0, 300)} | in_front | ({"a": box(0, 0)} if n < 60 else {"twin": box(0, 0)} if n > 63 else {})
+
+    def crop(name, stamp):
+        return seen("b" if name == "twin" or (name == "a" and stamp >= 3) else name, stamp)
+
+    for cover, inherits in ((0.5, False), (1.0, True)):
+        tracker = Tracker.from_preset("auto", {"associator.look_cover": cover})
+        ids = play(tracker, [(n / 10, scene(n)) for n in range(70)], embeddings=crop)
+        assert (ids["twin"][-1] == ids["a"][0]) == inherits
+
+
+def test_appearance_finds_an_object_again_after_three_seconds_behind_something():
+    frames = [
+        (n / 10, {"c": box(0, 300)} | ({"a": box(4 * n, 0)} if n < 40 else {"a": box(4 * n, 60)} if n >= 70 else {}))
+        for n in range(80)
+    ]
+    assert len(set(play(Tracker(), frames)["a"])) == 2
+    assert_one_id_each(play(Tracker(), frames, embeddings=looks(0, 10)), "ac")
+
+
 def test_uncontested_objects_are_embedded_only_now_and_then():
     class Counted(Histogram):
         batches = ()
