@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from g2mot_ros.core.arrays import Floats, Image, Ints, Mask
+from g2mot_ros.core.arrays import Floats, Image, Ints
 from g2mot_ros.grounding.wording import COLOURS
 
 GRID = 20
@@ -13,7 +13,8 @@ DARKEST_WHITE = 200
 # share of it is, failing that black if this share is, and otherwise grey.
 WHITE_SHARE, BLACK_SHARE = 0.28, 0.18
 DULL_WORTH = 0.4  # windows, tyres and shade are black or grey on a thing of any colour
-COVERED_WORTH = 0.1
+# A point in two boxes is of either thing, and most likely of the nearer one.
+COVERED_WORTH, SHARED_WORTH = 0.1, 0.5
 
 _HUES = ((15, "red"), (40, "orange"), (70, "yellow"), (175, "green"), (260, "blue"), (310, "purple"), (340, "pink"))
 _BLACK, _GREY, _WHITE, _RED, _ORANGE, _PINK, _BROWN = map(
@@ -35,7 +36,7 @@ def colour_shares(image: Image, boxes: Floats) -> Floats:
     x, y = np.floor(left + across * (right - left)), np.floor(top + down * (bottom - top))
     height, width = image.shape[:2]
     seen = weights * ((x >= 0) & (x < width) & (y >= 0) & (y < height)) / weights.sum()
-    seen *= np.where(_covered(boxes, x, y), COVERED_WORTH, 1)
+    seen *= _ownership(boxes, x, y)
     white = max(float(np.percentile(image[::16, ::16].max(axis=2), 99)), DARKEST_WHITE)
     names = _names(image[y.clip(0, height - 1).astype(int), x.clip(0, width - 1).astype(int)], white)
     cells = (names + len(COLOURS) * np.arange(len(boxes))[:, None]).ravel()
@@ -54,16 +55,17 @@ def _pool_plain(totals: Floats) -> None:
     totals[np.arange(len(totals)), winner] = white + DULL_WORTH * (black + grey)
 
 
-def _covered(boxes: Floats, x: Floats, y: Floats) -> Mask:
-    """Which of each box's points lie in a box that ends lower in the image, and so is likely to be in front."""
-    near = ((boxes[:, None, :2] < boxes[:, 2:]) & (boxes[:, None, 2:] > boxes[:, :2])).all(axis=2)
-    behind, front = np.nonzero(near & (boxes[:, None, 3] < boxes[:, 3]))
-    left, top, right, bottom = boxes[front].T[..., None]
-    covered = np.zeros(x.shape, bool)
-    inside = (x[behind] >= left) & (x[behind] < right) & (y[behind] >= top) & (y[behind] < bottom)
-    for row, points in zip(behind.tolist(), inside, strict=True):
-        covered[row] |= points
-    return covered
+def _ownership(boxes: Floats, x: Floats, y: Floats) -> Floats:
+    """How far each box's points count as its own. A box that ends lower in the image is likely to be in front."""
+    near = np.asarray(((boxes[:, None, :2] < boxes[:, 2:]) & (boxes[:, None, 2:] > boxes[:, :2])).all(axis=2))
+    np.fill_diagonal(near, False)
+    worth = np.ones(x.shape)
+    for row in np.flatnonzero(near.any(axis=1)).tolist():  # all the pairs of a heap at once would take gigabytes
+        left, top, right, bottom = boxes[near[row]].T[..., None]
+        inside = (x[row] >= left) & (x[row] < right) & (y[row] >= top) & (y[row] < bottom)
+        worth[row, inside.any(axis=0)] = SHARED_WORTH
+        worth[row, inside[bottom[:, 0] > boxes[row, 3]].any(axis=0)] = COVERED_WORTH
+    return worth
 
 
 def _names(pixels: Image, white: float) -> Ints:
