@@ -11,10 +11,13 @@ from g2mot_ros.grounding.wording import (
     Reading,
     read_attribute,
     read_caption,
+    read_things,
     without_place_and_motion,
     words,
 )
 from g2mot_ros.inference.text import is_latin
+
+ANY_CLASS = ("object", "thing", "anything", "everything", "all")
 
 
 class Unanswerable(ValueError):
@@ -25,49 +28,55 @@ class Unanswerable(ValueError):
 class Criterion:
     labels: frozenset[str]  # any of these; none for any class at all
     conditions: Conditions
+    lacking: Sequence[str] = ()  # classes that were listed too, and that the detector has not given
 
     def __str__(self) -> str:
-        parts = [" or ".join(sorted(values)) for values in (self.labels, *self.conditions.values()) if values]
-        return ", ".join(parts)
+        parts = [" or ".join(sorted(self.labels))] * bool(self.labels)
+        parts += ["moving " * (fact == "heading") + " or ".join(sorted(x)) for fact, x in self.conditions.items()]
+        return ", ".join(parts) or "anything"
 
 
 @dataclass(frozen=True)
 class Criteria:
     """Under an open-vocabulary detector, the labels are the phrases of its prompt."""
 
-    wanted: Criterion
+    wanted: Sequence[Criterion]  # any of these
     excluded: Sequence[Criterion] = ()
 
     def __str__(self) -> str:
-        return "; not ".join(map(str, (self.wanted, *self.excluded)))
+        lacking = " or ".join(repr(name) for each in self.wanted for name in each.lacking)
+        account = "; not ".join(["; or ".join(map(str, self.wanted)), *map(str, self.excluded)])
+        return f"{account}; the detector has given no class for {lacking}" if lacking else account
 
 
 def over_labels(query: Query, labels: Labels) -> Criteria:
     """For a closed-set detector. Raises Unanswerable."""
-    reading = read_caption(query.wanted, labels.knows)
-    if query.class_name and (query.attributes or not query.caption):
-        reading = Reading()
     if query.class_name:
-        reading.names = [query.class_name]
-    for attribute in query.attributes:
-        read_attribute(attribute, reading)
-    if not (reading.names or query.definition or reading.conditions):
-        raise Unanswerable("it names nothing to track")
-    wanted = _criterion(reading, query, labels)
-    excluded = [_excluded(read_caption(text, labels.knows), labels) for text in query.excluded]
-    return Criteria(wanted, [each for each in excluded if each])
+        caption = read_caption(query.wanted, labels.knows)  # its other words restate the attributes, if there are any
+        readings = [Reading([query.class_name], caption.conditions, [] if query.attributes else caption.unjudged)]
+    else:
+        readings = read_things(query.wanted, labels.knows)
+    for reading in readings:
+        for attribute in query.attributes:
+            read_attribute(attribute, reading)
+        if not (reading.names or query.definition or reading.conditions):
+            raise Unanswerable("it names nothing to track")
+    present = [each for each in readings if not _is_absent(each, labels)] or readings[:1]
+    first, *others = (_criterion(each, query, labels) for each in present)
+    absent = [name for each in readings if each not in present for name in each.names]
+    unwanted = [each for text in query.excluded for each in read_things(text, labels.knows)]
+    excluded = [_criterion(each, Query(), labels) for each in unwanted if not _is_absent(each, labels)]
+    return Criteria([replace(first, lacking=[*first.lacking, *absent]), *others], excluded)
 
 
-def _excluded(reading: Reading, labels: Labels) -> Criterion | None:
-    """An everyday class that the detector lacks is never taken for another, so there is nothing to exclude."""
-    if reading.names and all(labels.knows(name) and not labels.exactly(name).labels for name in reading.names):
-        return None
-    return _criterion(reading, Query(), labels)
+def _is_absent(reading: Reading, labels: Labels) -> bool:
+    """Whether it names only everyday classes that the detector lacks, which are never taken for others."""
+    return bool(reading.names) and all(labels.knows(name) and not labels.exactly(name).labels for name in reading.names)
 
 
 def _criterion(reading: Reading, query: Query, labels: Labels) -> Criterion:
     names = reading.names or [""] * bool(query.definition)
-    if reading.names in (["object"], ["thing"], ["anything"], ["everything"]) and not labels.knows(names[0]):
+    if len(names) == 1 and names[0] in ANY_CLASS and not labels.knows(names[0]):
         names = []
     matches = {name: _match(name, query, labels) for name in names}
     lacking = [name or query.definition for name, match in matches.items() if not match.labels]
@@ -80,7 +89,7 @@ def _criterion(reading: Reading, query: Query, labels: Labels) -> Criterion:
             f"{' and '.join(map(repr, unjudged))} cannot be judged from a label, a colour, a place or motion; "
             "leave it out, or use the grounding_dino detector"
         )
-    return Criterion(frozenset().union(*(match.labels for match in matches.values())), reading.conditions)
+    return Criterion(frozenset().union(*(match.labels for match in matches.values())), reading.conditions, lacking)
 
 
 def _match(name: str, query: Query, labels: Labels) -> Match:
@@ -113,15 +122,14 @@ def as_prompt(query: Query) -> Criteria:
     for synonym in map(words, query.synonyms):
         swapped, count = re.subn(rf"\b{re.escape(words(query.class_name))}s?\b", synonym, phrase, count=1)
         phrases.add(swapped if count and query.class_name else described(synonym, attributes))
-    criteria = Criteria(Criterion(frozenset(phrases), reading.conditions))
+    excluded = []
     for text in query.excluded:
         rest = without_place_and_motion(text, other := Reading())
         if rest and other.conditions:
             raise Unanswerable(f"{text!r} cannot be excluded: name a thing, or a place or motion, but not both")
-        unwanted = Criterion(frozenset(filter(None, [rest])), other.conditions)
-        criteria = replace(criteria, excluded=[*criteria.excluded, unwanted])
+        excluded.append(Criterion(frozenset(filter(None, [rest])), other.conditions))
     if reading.unjudged or not phrase.strip():
         raise Unanswerable(f"nothing is {reading.unjudged[0]}" if reading.unjudged else "it names nothing to track")
     if not is_latin(" ".join([*phrases, *query.excluded])):
         raise Unanswerable("the detector reads only English")
-    return criteria
+    return Criteria([Criterion(frozenset(phrases), reading.conditions)], excluded)

@@ -15,7 +15,12 @@ Form: TypeAlias = Literal["record", "caption", "attributes", "definition"]
 PAPER_FORMS: tuple[Form, ...] = ("caption", "attributes", "definition")
 FORMS: tuple[Form, ...] = (*PAPER_FORMS, "record")
 
-_EXCEPT = re.compile(r",? (?:except(?: for)?|excluding|but not|and not) ", re.IGNORECASE)
+_EXCEPT = re.compile(
+    r",? \(?(?:except(?: for)?|(?:while )?excluding|other than|apart from|but not|and not) "
+    r"|, not |(?:(?<=thing)|(?<=\ball)) but ",
+    re.IGNORECASE,
+)
+_SIGN = re.compile(r"[\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff]|(?<!\S)!(?=\w)")  # emoji, and "!car"
 
 
 def _tidy(text: str) -> str:
@@ -25,6 +30,8 @@ def _tidy(text: str) -> str:
         raise ValueError(f"has {len(text)} characters, and the limit is {MAX_CHARACTERS}")
     if text and not any(letter.isalnum() for letter in text):
         raise ValueError("has no word in it")
+    if sign := _SIGN.search(text):
+        raise ValueError(f"has the sign {sign[0]!r}, which cannot be read; say it in words")
     return text
 
 

@@ -94,7 +94,7 @@ class Questions:
         labels = Labels(known, self._meaning)
         resolve = as_prompt if self.open_vocabulary else lambda query: over_labels(query, labels)
         current = tuple(self._question(query, resolve, known) for query in self._queries)
-        parts = [part for _, each, _ in current if each for part in (each.wanted, *each.excluded)]
+        parts = [part for _, each, _ in current if each for part in (*each.wanted, *each.excluded)]
         phrases = sorted({label for part in parts for label in part.labels}) if self.open_vocabulary else ()
         self.current, self.phrases = current, tuple(phrases)
         self.facts = frozenset(fact for part in parts for fact in part.conditions)

@@ -104,12 +104,17 @@ class Selection:
     def _answers(self, evidence: Evidence, criteria: Criteria) -> bool:
         if not self._questions.open_vocabulary:
             label = evidence.label.verdict
-            is_wanted = label in criteria.wanted.labels or not criteria.wanted.labels
-            excluded = [each for each in criteria.excluded if label in each.labels or not each.labels]
+            wanted = _about(label, criteria.wanted)
         else:
-            is_wanted = evidence.answers[_key(criteria)].verdict == YES
-            excluded = [each for each in criteria.excluded if not each.labels]
-        return is_wanted and _shows(evidence, criteria.wanted) and all(_rules_out(evidence, x) for x in excluded)
+            label = None  # the answers have taken the excluded phrases into account
+            wanted = criteria.wanted if evidence.answers[_key(criteria)].verdict == YES else ()
+        return any(_shows(evidence, each) for each in wanted) and all(
+            _rules_out(evidence, each) for each in _about(label, criteria.excluded)
+        )
+
+
+def _about(label: str | None, parts: Sequence[Criterion]) -> Sequence[Criterion]:
+    return [each for each in parts if label in each.labels or not each.labels]
 
 
 def _shows(evidence: Evidence, criterion: Criterion) -> bool:
@@ -122,7 +127,11 @@ def _rules_out(evidence: Evidence, criterion: Criterion) -> bool:
 
 
 def _key(criteria: Criteria) -> tuple[frozenset[str], frozenset[str]]:
-    return criteria.wanted.labels, frozenset().union(*(each.labels for each in criteria.excluded))
+    return _labels(criteria.wanted), _labels(criteria.excluded)
+
+
+def _labels(parts: Sequence[Criterion]) -> frozenset[str]:
+    return frozenset().union(*(each.labels for each in parts))
 
 
 def _among(labels: Sequence[str], phrases: frozenset[str]) -> Mask:

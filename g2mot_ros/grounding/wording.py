@@ -28,7 +28,7 @@ _STILL = r"(?:stationary|static|parked|stopped|motionless|still|standing still|n
 _ANYWHERE = (
     rf"\b{_IS}{_GOING} (?:to the |towards the )?(?P<heading>left|right|up|down)(?:wards?)?{_ENDS}",
     rf"\b{_IS}{_PLACE}{_SIDE}{_PART}{_ENDS}",
-    rf"\b{_IS}(?:(?P<still>{_STILL})|(?P<moving>moving|in motion)){_ENDS}",
+    rf"\b{_IS}(?:(?P<still>{_STILL})|(?P<moving>moving|moves?|in motion)){_ENDS}",
     rf"^{_SIDE}$",
 )
 _LEADING = (rf"^((?:{_ONE_COLOUR} )?)(?:(?P<still>{_STILL})|(?P<moving>moving)|(left|right)) (?!of )",)
@@ -39,7 +39,10 @@ _SIDES: dict[str, tuple[Fact, str]] = {
     **dict.fromkeys(("bottom", "lower"), ("down", "bottom")),
     **dict.fromkeys(("middle", "center", "centre"), ("middle", "middle")),
 }
-_OPENING = re.compile(r"^(?:(?:track|follow|find|all|every|any|only|the|an?) )+")
+_OPENING = re.compile(
+    r"^(?:(?:please|i want(?: to)?|show(?: me)?|track|follow|find|detect|all(?: of)?|every|any|only|just|the|an?) )+"
+)
+_JOINT = re.compile(r" ((?:, )?(?:and|or)|,) ")
 _FILLER = re.compile(r"^(?:(?:and|that|which|who|is|are|ones?|,)(?: |$))+|(?: (?:and|ones?|,))+$")
 _TAIL = re.compile(
     r" (?=(?:on|in|at|to|of|by|with|without|near|under|over|behind|beside|next|from|for|that|which|who|has|have|is|are"
@@ -47,6 +50,7 @@ _TAIL = re.compile(
 )
 _IRREGULAR = {"people": "person", "men": "man", "women": "woman", "children": "child", "mice": "mouse"}
 _IRREGULAR |= {"geese": "goose", "knives": "knife", "wolves": "wolf", "shelves": "shelf", "calves": "calf"}
+_IRREGULAR |= dict.fromkeys(("everyone", "everybody", "anyone", "anybody"), "person")
 
 
 @dataclass
@@ -65,7 +69,7 @@ class Reading:
 
 def words(text: str) -> str:
     """Lower-case words and commas, with one space between each two."""
-    return " ".join(re.findall(r"[^\W_]+|,", unicodedata.normalize("NFKC", text).casefold()))
+    return " ".join(re.findall(r"[^\W_]+|,", unicodedata.normalize("NFKC", text).casefold().replace("&", " and ")))
 
 
 def mentions_looks(text: str) -> bool:
@@ -106,6 +110,37 @@ def _note(found: re.Match[str], reading: Reading) -> None:
             reading.require(fact, [value])
 
 
+def read_things(caption: str, is_label: Callable[[str], bool]) -> list[Reading]:
+    """One reading for a list that shares its words, "white cars and vans", and else one for each thing in it."""
+    texts = [caption] if is_label(caption) else _things(caption, is_label)
+    readings = [read_caption(text, is_label) for text in texts]
+    for number, (text, reading) in enumerate(zip(texts, readings, strict=True)):
+        if len(texts) > 1 and reading.conditions and reading.names:
+            stems, name = list(map(singular, text.split())), reading.names[0].split()
+            opens, closes = stems[0] == singular(name[0]), stems[-1] == singular(name[-1])
+            if (number > 0 and not opens) or (number < len(texts) - 1 and not closes):
+                return readings
+    return [read_caption(caption, is_label)]
+
+
+def _things(caption: str, is_label: Callable[[str], bool]) -> list[str]:
+    """Cut at each "and", "or" and comma that has a class on both sides, and is not between two colours."""
+    first, *rest = _JOINT.split(words(caption))
+    pieces = [("", first)]
+    for joint, text in zip(rest[::2], rest[1::2], strict=True):
+        if pieces[-1][1].rpartition(" ")[2] in _COLOUR_WORDS and text.partition(" ")[0] in _COLOUR_WORDS:
+            pieces[-1] = pieces[-1][0], f"{pieces[-1][1]} {joint} {text}"
+        else:
+            pieces.append((joint, text))
+    things = [pieces[0][1]]
+    for joint, text in pieces[1:]:
+        if all(read_caption(each, is_label).names for each in (things[-1], text)):
+            things.append(text)
+        else:
+            things[-1] += f" {joint} {text}"
+    return [_OPENING.sub("", thing) for thing in things]
+
+
 def read_caption(caption: str, is_label: Callable[[str], bool]) -> Reading:
     """`is_label` keeps a class such as "orange" or "red panda" in one piece."""
     reading = Reading()
@@ -118,7 +153,7 @@ def read_caption(caption: str, is_label: Callable[[str], bool]) -> Reading:
     if head.startswith("and "):  # one object of two colours, or objects of either: there is no telling
         reading.unjudged.append(text.rpartition(" ")[0])
         head = head.rpartition(" ")[2]
-    names = [head] if is_label(head) else re.split(r" (?:, )?(?:and|or) | , ", head)
+    names = [head] if is_label(head) else _JOINT.split(head)[::2]
     reading.names = [singular(_OPENING.sub("", name)) for name in names if _FILLER.sub("", name)]
     for attribute in tail:
         read_attribute(attribute, reading)

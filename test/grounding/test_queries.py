@@ -42,8 +42,10 @@ def test_a_record_may_be_text_or_nested_parameters_and_its_words_stay_words():
         ("{attributes: [red]}", "is empty"),
         ("{class_name: [", "neither JSON nor YAML"),
         (7, "not int"),
+        ("red 🚗", "the sign '🚗'"),
+        ("!car", "the sign '!'"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_bad_query_is_refused_in_one_line(given, cause):
     with pytest.raises(ValueError, match=cause) as refusal:
@@ -61,13 +63,13 @@ def test_a_bad_query_is_refused_in_one_line(given, cause):
     ],
 )
 def test_each_prompt_form_tells_the_detector_only_its_part(form, phrases):
-    assert as_prompt(HORSE.in_form(form)).wanted.labels == phrases
+    assert as_prompt(HORSE.in_form(form)).wanted[0].labels == phrases
 
 
 def test_place_and_motion_are_kept_from_the_detector_and_exclusions_are_phrases_of_their_own():
     criteria = as_prompt(Query(caption="Moving white horses on the left, except foals"))
-    assert criteria.wanted.labels == {"white horses"}
-    assert criteria.wanted.conditions == {"across": {"left"}, "motion": {"moving"}}
+    assert criteria.wanted[0].labels == {"white horses"}
+    assert criteria.wanted[0].conditions == {"across": {"left"}, "motion": {"moving"}}
     assert [each.labels for each in criteria.excluded] == [{"foals"}]
 
 

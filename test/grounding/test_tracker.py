@@ -1,5 +1,7 @@
 """Which tracks answer a query."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import street
@@ -37,6 +39,8 @@ def play(tracker, start, end, **how):
         ("parked car", [BLUE]),
         ("things moving left", [GREEN]),
         ("car except red car", [BLUE]),
+        ("cars on the right and people", [GREEN, BLUE]),
+        ("red car or blue person", [RED]),
         ("green car", []),
         ("giraffe", []),
     ],
@@ -131,3 +135,19 @@ def test_paint_is_named_despite_a_window_and_a_white_car_in_front(name, rgb):
     image[30:80, 60:140] = 250
     shares = colour_shares(image, np.array([[20.0, 20, 100, 60], [60, 30, 140, 80]]))
     assert [COLOURS[column] for column in shares.argmax(axis=1)] == [name, "white"]
+
+
+def test_a_white_car_behind_does_not_make_a_grey_one_white():
+    image = np.full((100, 200, 3), 128, np.uint8)
+    image[10:50, 56:140] = 250
+    shares = colour_shares(image, np.array([[20.0, 20, 100, 70], [56, 10, 140, 50]]))
+    assert [COLOURS[column] for column in shares.argmax(axis=1)] == ["grey", "white"]
+
+
+def test_the_colours_of_a_heap_of_boxes_take_little_memory():
+    boxes = np.random.default_rng(0).uniform(0, 20, (300, 4)) + np.array([0, 0, 60, 60])
+    tracemalloc.start()
+    colour_shares(np.zeros((100, 100, 3), np.uint8), boxes)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 50e6
