@@ -1,13 +1,14 @@
-"""Between BGR pixels and a serialised sensor_msgs/Image or CompressedImage."""
+"""Between BGR pixels and a serialised sensor_msgs/Image or CompressedImage.
+
+OpenCV takes 25 MB, so it is imported by the functions that use it.
+"""
 
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias, cast
 
-import cv2
 import numpy as np
-from rosbags.image import ImageError, image_to_cvimage
 
 from g2mot_ros.core.arrays import Image
 from g2mot_ros.core.intake import MAX_IMAGE_SIDE
@@ -46,8 +47,12 @@ Converter: TypeAlias = Callable[[Any, str], Any]
 Decoder: TypeAlias = Callable[[bytes], Image]
 
 
-def decode_image(message: bytes, convert: Converter = image_to_cvimage) -> Image:
-    """The pixels of an Image, or MessageError."""
+def decode_image(message: bytes, convert: Converter | None = None) -> Image:
+    """The pixels of an Image, or MessageError. The usual converter is rosbags-image's."""
+    import cv2
+    from rosbags.image import ImageError, image_to_cvimage
+
+    convert = convert or cast(Converter, image_to_cvimage)
     try:
         return cast(Image, convert(_unpack(message), "bgr8"))
     except (ImageError, cv2.error, TypeError) as error:  # CvBridgeError is a TypeError
@@ -56,6 +61,8 @@ def decode_image(message: bytes, convert: Converter = image_to_cvimage) -> Image
 
 def decode_compressed_image(message: bytes) -> Image:
     """The pixels of a CompressedImage, or MessageError."""
+    import cv2
+
     reader = Reader(message)
     _, form, data = reader.header(), reader.string(), bytes(reader.octets())
     refusal = MessageError(f"its {len(data)} bytes of {form[:40]!r} are not a whole JPEG or PNG picture")
@@ -96,6 +103,8 @@ def _announced_size(data: bytes) -> tuple[int, int]:
 
 def _unpack(message: bytes) -> PackedImage:
     """In eight bits and one YUV order: the converters round differently, and not every cv_bridge reads YUYV."""
+    import cv2
+
     reader = Reader(message)
     _, height, width, encoding = reader.header(), reader.number("I"), reader.number("I"), reader.string()
     is_bigendian, step, data = reader.number("B"), reader.number("I"), reader.octets()

@@ -1,6 +1,7 @@
 """The whole path from serialised detections and images to serialised tracks."""
 
 import copy
+import importlib
 from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,7 +23,6 @@ from g2mot_ros.stream.problems import Note, Problem
 from g2mot_ros.stream.settings import StreamSettings
 from g2mot_ros.stream.space.places import Hints, Places
 from g2mot_ros.stream.space.views import Request, View, Views
-from g2mot_ros.stream.subset import places_of
 from g2mot_ros.stream.timeline import Moment, Timeline
 from g2mot_ros.stream.tracks import encode_tracks
 
@@ -102,12 +102,20 @@ class Stream:
             (each for each in (self._pairing.deadline_s, self.views.deadline_s) if each is not None), default=None
         )
 
-    def warm_up(self) -> None:
-        """Compile the tracker and the codec. No frame compiles after this, so 3D is off until `prepare_space`."""
+    def warm_up(self, *, images: bool = True) -> None:
+        """Compile the tracker and the codec. No frame compiles after this, so 3D is off until `prepare_space`.
+
+        Without `images`, give it none until `prepare_images`.
+        """
         self._may_compile = False
-        self.tracker.warm_up()
+        self.tracker.warm_up(images=images)
         nothing = decode_detections(_EMPTY_ARRAY)
         encode_tracks(Tracker(self.tracker.config).update(nothing.boxes, nothing.scores, stamp=0), nothing, "")
+
+    def prepare_images(self) -> None:
+        """Load what images need, on any thread."""
+        importlib.import_module("cv2")
+        self.tracker.warm_up()
 
     def prepare_space(self) -> None:
         """Load and compile 3D. Call it once, on any thread: meanwhile, frames go on in pixels."""
@@ -262,9 +270,10 @@ class Stream:
     def _track(self, frame: _Frame, image_message: bytes | None, view: View | None) -> Answer | None:
         detections, moment, arrival_s, _, image = frame
         image = image if image_message is None else self._pixels(image_message, detections)
+        locator = self._locator
         try:
             self._enter(moment.era)
-            hints = self._locator.look(detections, view, self.settings) if view and self._locator else _NO_HINTS
+            hints = locator.look(detections, view, self.settings) if view and locator else _NO_HINTS
             tracks = self.tracker.update(
                 detections.boxes,
                 detections.scores,
@@ -274,13 +283,17 @@ class Stream:
                 camera_move=hints.camera_move,
                 ranges=hints.ranges,
             )
-            superset = getattr(self.tracker, "superset", None) or tracks
-            places = self._locator.place(superset, detections, view, moment.seconds) if view and self._locator else None
+            places = self._place(locator, tracks, frame, view) if view and locator else None
         except Exception as error:  # a plugin may raise anything, and the next frame may be fine
             self.note(Problem.TRACKER_FAILED, repr(error))
             return None
-        places = places_of(tracks, superset, places) if places else None
         return Answer(detections, image, tracks, encode_tracks(tracks, detections, self._id_prefix), arrival_s, places)
+
+    def _place(self, locator: "Locator", tracks: Tracks, frame: _Frame, view: View) -> Places | None:
+        """Every track is placed, so that one that comes to answer a query has its velocity at once."""
+        superset = self.tracker.superset if isinstance(self.tracker, GroundedTracker) else None
+        places = locator.place(superset or tracks, frame.detections, view, frame.moment.seconds)
+        return places.among(superset.ids, tracks.ids) if places and superset else places
 
     def _enter(self, era: int) -> None:
         """Start afresh in a new era, but keep the old tracks for one frame, in case its stamp was a stray."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-import cv2
 import numpy as np
 
 from g2mot_ros.core.arrays import Floats
@@ -36,6 +35,8 @@ class Calibration:
         """(N, 2) pixels as x / z and y / z. NaN where the lens's model has no inverse, as in some corners."""
         if not self.model or not len(pixels):
             return (pixels - self.matrix[:2, 2]) / self.focal_px
+        import cv2  # only now, since a node on boxes alone imports this module too
+
         points = np.ascontiguousarray(pixels[:, None])
         if self.model == FISHEYE:
             rays = cv2.fisheye.undistortPoints(points, self.matrix, self.distortion)[:, 0]

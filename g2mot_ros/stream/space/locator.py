@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2  # noqa: F401  # loaded with the rest of 3D, and not by the first lens with distortion
 import numpy as np
 
 from g2mot_ros.core.arrays import Floats, Records

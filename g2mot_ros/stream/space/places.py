@@ -1,10 +1,11 @@
 """What 3D gives the tracker and the outputs. Apart from its kernels, which are loaded only when they are needed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from g2mot_ros.core.arrays import Floats
+from g2mot_ros.core.arrays import Floats, Ints
 from g2mot_ros.stream.cdr import Header
 
 
@@ -31,3 +32,9 @@ class Places:
     @property
     def known(self) -> list[int]:
         return np.flatnonzero(~np.isnan(self.positions[:, 0])).tolist()
+
+    def among(self, ids: Ints, chosen: Ints) -> "Places":
+        """The rows of the chosen tracks, where `ids` are those of all the rows."""
+        kept = np.isin(ids, chosen)
+        columns: dict[str, Any] = {name: rows[kept] for name, rows in vars(self).items() if name != "header"}
+        return replace(self, **columns)
