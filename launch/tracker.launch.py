@@ -41,12 +41,19 @@ def shared_file(name):
     return PathJoinSubstitution([FindPackageShare("g2mot_ros"), "config", name])
 
 
-def large_image_environment(given):
-    """Never replaces what the user has set, nor opens the network to a node that was to stay off it."""
+def has_camera(arguments):
+    return any(arguments[name] != name for name in ("image", "depth"))
+
+
+def large_image_environment(given, *, camera):
+    """Never replaces what the user has set, nor opens the network to a node that was to stay off it.
+
+    The profile's segment is 64 MB of resident memory, which a node with no camera is spared.
+    """
     added = {name: value for name, value in ALLOCATOR.items() if name not in given}
     local = given.get("ROS_LOCALHOST_ONLY") == "1" or given.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
     own_transports = any(name in given for name in (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"))
-    if not local and not own_transports:
+    if camera and not local and not own_transports:
         renamed = given.get("ROS_DISTRO") not in ("humble", "jazzy")
         added[PROFILE_VARIABLES[0 if renamed else 1]] = shared_file("large_images.xml")
     return added
@@ -68,7 +75,7 @@ def tracker(context):
         namespace=LaunchConfiguration("namespace"),
         parameters=[params_file, given],
         remappings=[(name, LaunchConfiguration(name)) for name in TOPICS],
-        additional_env=large_image_environment(os.environ),
+        additional_env=large_image_environment(os.environ, camera=has_camera(context.launch_configurations)),
         output="screen",
     )
     return [node]

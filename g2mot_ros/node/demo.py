@@ -17,7 +17,7 @@ from g2mot_ros.stream.cdr import NANOSECONDS
 
 def play(peer: client.Client, film: Film, seed: int) -> None:
     """Each frame waits for the answer to the one before, so the film is the same on a slow machine."""
-    images = peer.node.create_publisher(Image, "image", client.DEPTH)
+    images = peer.node.create_publisher(Image, "camera", client.DEPTH)
     detections = peer.publisher(Detection2DArray, "detections")
     for frame in track(scene.frames(seed), "Publishing the scene", scene.frame_count(seed), transient=True):
         header = client.header_at(round(frame.stamp * NANOSECONDS))
@@ -34,7 +34,7 @@ def main() -> int:
     parser.add_argument("-p", action="append", default=[], metavar="NAME:=VALUE", help="a parameter for the node")
     parser.add_argument("--seed", type=int, default=0, help="another seed gives another scene")
     arguments = parser.parse_args()
-    command = client.node_with(arguments.p)
+    command = client.node_with(arguments.p, "-r", "image:=camera")  # named, it is ready from the first frame
     try:
         with client.local_ros(arguments.dds_profile), client.running(command) as peer, Film(arguments.output) as film:
             play(peer, film, arguments.seed)

@@ -12,7 +12,13 @@ RESULTS_KEPT = 8
 class DetectorThread:
     """Always takes the newest image, and calls `done` when a result is waiting. No method waits for the detector."""
 
-    def __init__(self, detect: Callable[[bytes, float], Detected | Undetected], done: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        detect: Callable[[bytes, float], Detected | Undetected],
+        done: Callable[[], None],
+        after: "DetectorThread | None" = None,
+    ) -> None:
+        """`after` has been stopped, but may still be inside the detector, which need not be safe for two threads."""
         self.finished = self.skipped = 0
         self._detect, self._done = detect, done
         self._newest: tuple[bytes, float] | None = None
@@ -20,7 +26,10 @@ class DetectorThread:
         self._change = threading.Condition()
         self._stopped = False
         # Not a daemon: Python must not shut down under a running network, which would abort the process.
-        threading.Thread(target=self._run, name="detector").start()
+        self._thread: threading.Thread = threading.Thread(
+            target=self._run, args=[after and after._thread], name="detector"
+        )
+        self._thread.start()
 
     def offer(self, message: bytes, arrival_s: float) -> None:
         with self._change:
@@ -36,9 +45,12 @@ class DetectorThread:
         """The image in hand is finished, and its result thrown away."""
         with self._change:
             self._stopped = True
+            self._results.clear()
             self._change.notify()
 
-    def _run(self) -> None:
+    def _run(self, earlier: threading.Thread | None) -> None:
+        if earlier:
+            earlier.join()
         while job := self._next():
             result = self._detect(*job)
             with self._change:

@@ -35,6 +35,7 @@ class GroundingInputs:
         self._name = DEFAULT_DETECTOR if self._choice.name == AUTO_DETECTOR else self._choice.name
         self._may_stand_in = self._choice.name == AUTO_DETECTOR and not is_remapped(node, "detections")
         self._loading: Future[Detector] | None = None
+        self._stopped: DetectorThread | None = None
         self._since_s = time.monotonic()
         self._logged: set[str] = set()
         if self.is_only_source:
@@ -59,7 +60,7 @@ class GroundingInputs:
             if self._loading:
                 self._questions.use(self._loading.result())
             self._stream.forget_camera()
-            self.detector = DetectorThread(self._stream.detect, self._wake)
+            self.detector = DetectorThread(self._stream.detect, self._wake, self._stopped)
         elif not self._wants_thread():
             self._stop_detector()
         if self._wants_label_info():
@@ -126,7 +127,7 @@ class GroundingInputs:
     def _stop_detector(self) -> None:
         if self.detector:
             self.detector.stop()
-            self.detector = None
+            self.detector, self._stopped = None, self.detector
             if not self.is_only_source:
                 self._questions.use(None)
 

@@ -49,7 +49,7 @@ class InputState(NamedTuple):
     reliability: str
     fault: str  # why a publisher cannot be heard
     received: int
-    heard_s: float
+    heard_s: float | None  # None until the node has subscribed
 
 
 class Snapshot(NamedTuple):
@@ -68,6 +68,7 @@ class Snapshot(NamedTuple):
     space: Mapping[str, InputState] = {}  # the inputs of 3D, by the node's names for them
     space_frame: str | None = None  # where the last answer was placed, if it was
     unplaced: int = 0  # how many of its tracks had no position
+    space_fault: str = ""  # why 3D could not be loaded
 
 
 Finding = tuple[Level, str]
@@ -112,6 +113,7 @@ class Health:
         """Only depth must keep coming: a calibration and a static transform may be sent once."""
         findings = [(Level.ERROR, state.fault) for name, state in now.space.items() if state.fault and name != DEPTH]
         findings += _input_findings(now.space[DEPTH], now) if DEPTH in now.space else ()
+        findings += [(Level.ERROR, f"Cannot load 3D: {now.space_fault}")] if now.space_fault else []
         findings += self._recent(_OF_SPACE, now)
         values = {f"{name.lstrip('/')}_received": state.received for name, state in now.space.items()}
         usual = "No depth, poses or ground plane: tracking in pixels"
@@ -146,6 +148,8 @@ def _input_findings(state: InputState, now: Snapshot) -> Iterator[Finding]:
         yield Level.ERROR, state.fault
     elif not state.publishers:
         yield Level.WARN, f"No publisher on {state.topic}"
+    elif state.heard_s is None:
+        yield Level.WARN, f"Preparing to read {state.topic}"
     elif (silent_s := now.time_s - now.busy_s - state.heard_s) > SILENT_S:
         yield Level.WARN, f"Nothing has come on {state.topic} for {silent_s:.0f} s, although it has a publisher"
 

@@ -1,6 +1,8 @@
 """The node's publishers. All but `tracks` are built only while someone listens."""
 
 from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rclpy.node import Node
@@ -9,12 +11,14 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from g2mot_ros.core import arrays
-from g2mot_ros.drawing import Drawing, colour_of
 from g2mot_ros.node.qos import Endpoint
 from g2mot_ros.stream.images import encode_image
 from g2mot_ros.stream.space.messages import encode_markers, encode_tracks_3d
 from g2mot_ros.stream.state import encode_state
 from g2mot_ros.stream.tracking import Answer
+
+if TYPE_CHECKING:  # it loads OpenCV, which a node that nobody watches can do without
+    from g2mot_ros.drawing import Drawing
 
 KINDS = {
     "tracks": Detection2DArray,
@@ -34,7 +38,6 @@ class Outputs:
             node.create_publisher(kind, endpoints[name].topic, endpoints[name].profile())
             for name, kind in KINDS.items()
         )
-        self._drawing = Drawing()
         self._canvas_size = SMALLEST_CANVAS
         self._size_is_known = False
 
@@ -53,6 +56,8 @@ class Outputs:
         if self._state.get_subscription_count():
             self._state.publish(encode_state(tracks, header, places))
         if places and self._markers.get_subscription_count():
+            from g2mot_ros.drawing import colour_of
+
             self._markers.publish(encode_markers(tracks, places, self._id_prefix, colour_of))
         if self.watched:
             drawn = self._drawing.draw(self._background(answer), tracks.ids, tracks.boxes, tracks.labels)
@@ -61,6 +66,12 @@ class Outputs:
     def destroy(self) -> None:
         for publisher in (self._tracks, self._state, self._image, self._tracks_3d, self._markers):
             self._node.destroy_publisher(publisher)
+
+    @cached_property
+    def _drawing(self) -> "Drawing":
+        from g2mot_ros.drawing import Drawing
+
+        return Drawing()
 
     def _background(self, answer: Answer) -> arrays.Image:
         """The frame's image. Failing that, a blank one of the camera's size, or large enough for the tracks so far."""

@@ -7,21 +7,22 @@ from contextlib import contextmanager
 from functools import partial
 
 from rclpy.node import Node
-from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
 from g2mot_ros.grounding.queries import Query
 from g2mot_ros.grounding.tracker import GroundedTracker
-from g2mot_ros.node.bridge import image_converter
+from g2mot_ros.node.bridge import decode_raw_image
+from g2mot_ros.node.camera_input import CameraInput
 from g2mot_ros.node.grounding import GroundingInputs
 from g2mot_ros.node.health import Health, Snapshot, Status
 from g2mot_ros.node.outputs import Outputs
+from g2mot_ros.node.preparation import Preparation
 from g2mot_ros.node.pump import Pump
-from g2mot_ros.node.qos import Endpoint, is_remapped
+from g2mot_ros.node.qos import Endpoint
 from g2mot_ros.node.settings import NodeConfig
 from g2mot_ros.node.space_inputs import SpaceInputs
 from g2mot_ros.node.subscription import MatchingSubscription
-from g2mot_ros.stream.images import Decoder, decode_compressed_image, decode_image
+from g2mot_ros.stream.images import decode_compressed_image
 from g2mot_ros.stream.space.places import Places
 from g2mot_ros.stream.tracking import Answer, Problem, Stream
 
@@ -33,13 +34,12 @@ class Relay:
 
     def __init__(self, node: Node, config: NodeConfig, endpoints: Mapping[str, Endpoint]) -> None:
         self._node, self._endpoints = node, endpoints
-        self._compressed = config.driver.image_transport == "compressed"
+        compressed = config.driver.image_transport == "compressed"
         self._health = Health()
         self._warned_at: dict[Problem, float] = {}
         self._answered = self._paired = 0
         self._detections: MatchingSubscription | None = None
-        self._camera: MatchingSubscription | None = None
-        self._camera_expected = self._listening = False
+        self._listening = False
         tracker = GroundedTracker(config.tracker, config.grounding, live=True)
         self._questions = tracker.questions
         self._stream = Stream(
@@ -47,11 +47,13 @@ class Relay:
             config.stream,
             id_prefix=config.driver.id_prefix,
             fixed_frame=config.driver.fixed_frame,
-            decode=self._image_decoder(),
+            decode=decode_compressed_image if compressed else decode_raw_image,
             on_problem=self._on_problem,
         )
         self._grounding = GroundingInputs(node, endpoints, self._stream, self._wake)
-        self._stream.warm_up()
+        Preparation(partial(self._stream.warm_up, images=False), "tracker", config.tracker).run()
+        needed = self._grounding.is_only_source
+        self._camera = CameraInput(node, endpoints["image"], self._stream, compressed=compressed, needed=needed)
         self._space = SpaceInputs(node, endpoints, self._stream, config.driver.fixed_frame)
         self._places: Places | None = None
         self._outputs = Outputs(node, endpoints, config.driver.id_prefix)
@@ -60,13 +62,13 @@ class Relay:
     def listen(self) -> None:
         self._listening = True
         self._grounding.start()
-        self._attach_camera()
+        self._camera.attach(self._wants_camera())
         self._space.attach()
         source, images = self._endpoints["image"].topic, "with the node's own detector"
         if not self._grounding.is_only_source:
             self._detections = MatchingSubscription(self._node, Detection2DArray, self._endpoints["detections"])
             source = self._detections.topic
-            images = f"with images from {self._camera.topic}" if self._camera else "on boxes alone"
+            images = f"with any images from {camera.topic}" if (camera := self._camera.state) else "on boxes alone"
         self._node.get_logger().info(f"Tracking {source} to {self._endpoints['tracks'].topic}, {images}")
         self._pump.start()
 
@@ -76,12 +78,14 @@ class Relay:
         for subscription in self._inputs():
             subscription.destroy()
         self._grounding.stop()
-        self._detections = self._camera = None
-        self._listening = False
+        self._detections, self._listening = None, False
+        self._camera.forget()
         self._space.forget()
 
     def destroy(self) -> None:
         self.stop_listening()
+        self._camera.preparation.cancel()
+        self._space.preparation.cancel()
         self._pump.destroy()
         self._outputs.destroy()
 
@@ -89,20 +93,18 @@ class Relay:
         """Match publishers that have come or gone, and take images for as long as the debug image is watched."""
         if not self._listening:
             return
-        had_camera = self._camera and self._camera.publishers
         for subscription in self._inputs():
             subscription.survey()
-        if had_camera and self._camera and not self._camera.publishers:
-            self._camera_expected = False
         outdated = [each for each in self._inputs() if each.outdated]
         grounding_changes = self._grounding.survey(self._detections)
-        if outdated or grounding_changes or self._wants_camera() != bool(self._camera) or self._space.wanted():
+        camera_changes = self._camera.survey(self._wants_camera())
+        if outdated or grounding_changes or camera_changes or self._space.wanted():
             with self._pump.paused():
                 self._receive()
                 for subscription in outdated:
                     subscription.subscribe()
                 self._grounding.attach()
-                self._attach_camera()
+                self._camera.attach(self._wants_camera())
                 self._space.attach()
 
     @contextmanager
@@ -116,7 +118,7 @@ class Relay:
         self._grounding.retry()
         if self._listening:
             self._grounding.attach()
-            self._attach_camera()
+            self._camera.attach(self._wants_camera())
 
     def reset(self, *, restart_ids: bool) -> None:
         with self.between_frames() as stream:
@@ -125,7 +127,8 @@ class Relay:
 
     def report(self) -> list[Status]:
         """Empty while not listening. It does not pause the pump, so it can tell of a frame that never ends."""
-        own = self._camera and self._grounding.as_input(self._camera.state)
+        camera = self._camera.state if self._listening else None
+        own = camera and self._grounding.as_input(camera)
         if not (source := own or (self._detections and self._detections.state)):
             return []
         tracker, busy_since_s, now_s = self._stream.tracker, self._pump.busy_since_s, time.monotonic()
@@ -133,8 +136,8 @@ class Relay:
         snapshot = Snapshot(
             time_s=now_s,
             detections=source,
-            camera=self._camera.state if self._camera else None,
-            camera_asked_for=is_remapped(self._node, "image") or bool(own),
+            camera=camera,
+            camera_asked_for=self._camera.asked_for or bool(own),
             answered=self._answered,
             paired=self._paired,
             busy_s=now_s - (busy_since_s or now_s),
@@ -144,38 +147,19 @@ class Relay:
             space=self._space.states,
             space_frame=places.header.frame_id if places else None,
             unplaced=len(places.positions) - len(places.known) if places else 0,
+            space_fault=self._space.preparation.fault,
         )
         return self._health.report(snapshot) + self._grounding.report()
 
     def _inputs(self) -> list[MatchingSubscription]:
         first = (*self._space.subscriptions.values(), self._grounding.label_info)
-        return [each for each in (*first, self._camera, self._detections) if each]
+        return [each for each in (*first, self._camera.subscription, self._detections) if each]
 
     def _wake(self) -> None:
         self._pump.wake()
 
-    def _image_decoder(self) -> Decoder:
-        if self._compressed:
-            return decode_compressed_image
-        name, convert = image_converter()
-        self._node.get_logger().info(f"Converting images with {name}")
-        return partial(decode_image, convert=convert)
-
     def _wants_camera(self) -> bool:
         return self._stream.tracker.uses_images or self._outputs.watched or bool(self._grounding.detector)
-
-    def _attach_camera(self) -> None:
-        wanted = self._wants_camera()
-        self._stream.show_images(wanted)
-        if wanted and not self._camera:
-            kind = CompressedImage if self._compressed else Image
-            self._camera, self._camera_expected = (
-                MatchingSubscription(self._node, kind, self._endpoints["image"]),
-                False,
-            )
-        elif self._camera and not wanted:
-            self._camera.destroy()
-            self._camera = None
 
     def _work(self) -> float | None:
         self._receive()
@@ -199,7 +183,7 @@ class Relay:
         if (message := subscription.take()) is None:
             return False
         detector = self._grounding.detector
-        if subscription is self._camera:
+        if subscription is self._camera.subscription:
             (detector.offer if detector else self._stream.receive_image)(message, now_s)
             return True
         if subscription is self._grounding.label_info:
@@ -214,10 +198,7 @@ class Relay:
         if missing := subscription.lost - lost:
             cause = f"{missing} in a row, to a full queue or a best-effort link; see node.queue_depth"
             self._stream.note(Problem.LOST_DETECTIONS, cause, missing)
-        # Asked here and not by the timer, so that a camera that came up with the detector counts from the first frame.
-        if self._camera and not self._camera_expected and self._node.count_publishers(self._camera.topic):
-            self._camera_expected = True
-            self._stream.expect_images(now_s)
+        self._camera.announce(now_s)
         self._stream.receive_detections(message, now_s)
         return True
 

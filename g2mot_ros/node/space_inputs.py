@@ -1,8 +1,5 @@
 """The subscriptions that 3D needs. Each exists only while it is of use, so a robot without them pays nothing."""
 
-import subprocess
-import sys
-import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,12 +7,11 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 
 from g2mot_ros.node.health import InputState
+from g2mot_ros.node.preparation import Preparation
 from g2mot_ros.node.qos import Endpoint, is_remapped
 from g2mot_ros.node.subscription import MatchingSubscription
 from g2mot_ros.stream.space.views import CAMERA_INFO, DEPTH, TF, TF_STATIC
 from g2mot_ros.stream.tracking import Stream
-
-_FILL_CACHE = "from g2mot_ros.stream.space.locator import prepared_locator; prepared_locator(transforms=False)"
 
 
 class SpaceInputs:
@@ -32,9 +28,9 @@ class SpaceInputs:
         self._kinds |= {CAMERA_INFO: CameraInfo, DEPTH: Image}
         self._depth_asked_for = is_remapped(node, DEPTH)
         self._unannounced: list[str] = []
-        self._unprepared = not self.wanted()
-        if not self._unprepared:
-            stream.prepare_space()
+        self.preparation = Preparation(stream.prepare_space, "space", stream.tracker.config)
+        if self.wanted():
+            self.preparation.run()
 
     @property
     def states(self) -> dict[str, InputState]:
@@ -50,11 +46,8 @@ class SpaceInputs:
         return [name for name in self._kinds if name not in self.subscriptions]
 
     def attach(self) -> None:
-        names = self.wanted()
-        if names and self._unprepared:  # frames are already flowing, and must not wait for the compiler
-            self._unprepared = False
-            threading.Thread(target=self._prepare_aside, name="prepare 3d").start()
-        for name in names:
+        for name in self.wanted():
+            self.preparation.start()
             self.subscriptions[name] = MatchingSubscription(self._node, self._kinds[name], self._endpoints[name])
             self._unannounced += [name] if name in (DEPTH, CAMERA_INFO) else []
 
@@ -72,14 +65,6 @@ class SpaceInputs:
     def forget(self) -> None:
         """Once the subscriptions have been destroyed."""
         self.subscriptions, self._unannounced = {}, []
-
-    def _prepare_aside(self) -> None:
-        """Another process fills the kernels' cache: compiling in this one holds the GIL for tenths of a second.
-
-        Should it fail, the kernels are compiled here. Its own session keeps Ctrl-C from causing that.
-        """
-        subprocess.run([sys.executable, "-c", _FILL_CACHE], check=False, start_new_session=True)
-        self._stream.prepare_space()
 
     def _owed(self, name: str) -> bool:
         return name == DEPTH and (self._depth_asked_for or self.subscriptions[name].state.received > 0)

@@ -66,7 +66,7 @@ class MatchingSubscription:
         elif best_effort and wanted.reliability == ReliabilityPolicy.RELIABLE:
             fault = f"Incompatible QoS: {self.topic} is published best_effort, and qos_overrides asks for reliable"
         elif wanted.durability != DurabilityPolicy.VOLATILE and any(x.durability != wanted.durability for x in offers):
-            fault = f"Incompatible QoS: {self.topic} is published volatile, and qos_overrides asks for transient_local"
+            fault = f"Incompatible QoS: {self.topic} is published volatile, and is read transient_local"
         if fault and fault != self._fault:
             self._node.get_logger().error(fault)
         sources = [bytes(info.endpoint_gid) for info in found]

@@ -1,5 +1,6 @@
 """The lifecycle node: its transitions, services, parameter changes and timers."""
 
+import gc
 from collections.abc import Sequence
 from functools import partial
 
@@ -74,6 +75,7 @@ class TrackerNode(LifecycleNode):  # type: ignore[misc]
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.close()
+        gc.collect()  # the relay is in a cycle with its callbacks, and would keep its networks and images
         return self._rest("Unconfigured: waiting for the configure transition")
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:

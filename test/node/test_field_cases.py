@@ -168,13 +168,14 @@ def test_late_absurd_and_unreadable_messages_are_counted_and_the_id_holds(robot)
 
 
 def test_a_reset_is_safe_mid_stream_and_ids_restart_only_on_request(robot):
+    assert robot.track(0.99) == ["1"]  # or, with discovery under way, every frame could come after the last reset
     for number in range(60):
         robot.detect(1 + number / 100)
         if number % 20 == 10:
             assert robot.client.call(Trigger, "reset").success
     ids = [int(*read_tracks(robot.client.next_answer())[0]) for _ in range(60)]
     assert ids == sorted(ids)
-    assert ids[0] < ids[-1]
+    assert ids[-1] > 1
     assert robot.client.call(Trigger, "restart_ids").success
     assert robot.track(1) == ["1"]
 

@@ -4,16 +4,22 @@ import runpy
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
 pytest.importorskip("launch_ros", reason="`ros2 launch` has no wheel")
 
+import street
 from rcl_interfaces.srv import GetParameters
-from robot import Robot, boxes_at
-from vision_msgs.msg import Detection2DArray
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from robot import Robot, boxes_at, image_at
+from sensor_msgs.msg import CameraInfo, Image
+from sensors import HEIGHT, MOUNT, WIDTH, camera_info, depth_message, mounting, stamp_ns
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection2DArray, Detection3DArray, LabelInfo, VisionClass
 
-from g2mot_ros.node.client import read_tracks
+from g2mot_ros.node.client import detections_message, header_at, read_tracks
 
 LAUNCH = Path(__file__).parents[2] / "launch"
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="needs `ros2 launch`")
@@ -37,6 +43,42 @@ def test_each_camera_has_its_own_namespace_and_ids(launch):
         assert read_tracks(seen[0])[0] == [f"{camera}/1"]
 
 
+def test_a_query_and_3d_work_together_on_topics_of_the_robots_own(launch):
+    topics = ("depth:=rgbd/range", "camera_info:=lens/info", "label_info:=yolo/names")
+    client = launch("tracker.launch.py", *topics, "fixed_frame:=base", "query:=dogs")
+    robot, latched = Robot(client), QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    solid, detections = robot.watch(Detection3DArray, "tracks_3d"), robot.publisher("detections")
+    names = [VisionClass(class_id=7, class_name="dog"), VisionClass(class_id=1, class_name="cat")]
+    client.node.create_publisher(LabelInfo, "yolo/names", latched).publish(LabelInfo(class_map=names))
+    client.node.create_publisher(TFMessage, "/tf_static", latched).publish(mounting())
+    client.publisher(CameraInfo, "lens/info").publish(camera_info())
+    depth = client.publisher(Image, "rgbd/range")
+    robot.told("query", "'dogs' is taken as: dog")
+    for topic in ("tf_static", "camera_info"):
+        client.wait_until(lambda key=f"{topic}_received": robot.told("3d")[2].get(key, "0") != "0", topic)
+    assert robot.set({"stream.space_wait_s": 60.0}).successful
+
+    boxes, metres = np.array([[100, 160, 180, 320], [280, 160, 360, 320]]), np.full((HEIGHT, WIDTH), 9.0)
+    metres[160:320, 100:180], metres[160:320, 280:360] = 2, 3
+    for seconds, (query, number, ahead_m) in enumerate([("dogs", "2", 3), ("cat", "1", 2)]):
+        assert robot.set({"query": query}).successful
+        header = header_at(stamp_ns(seconds / 10), "eye")
+        depth.publish(depth_message(seconds / 10, metres))
+        detections.publish(detections_message(header, boxes.astype(float), np.ones(2), ["1", "7"]))
+        client.wait_until(lambda: solid, "tracks in metres")
+        message = solid.pop()
+        (track,) = message.detections
+        assert (message.header.frame_id, track.id, track.results[0].hypothesis.class_id) == ("base", number, query)
+        assert track.bbox.center.position.x == pytest.approx(MOUNT[0] + ahead_m, abs=0.01)
+
+
+def test_a_named_detector_answers_several_queries_from_images_alone(launch, tmp_path):
+    detector = ("detector.plugin:=yolo", f"detector.model:={street.write_yolo(tmp_path / 'yolo.onnx')}")
+    client = launch("tracker.launch.py", "image:=eye/raw", *detector, "query:=['red car', 'person']")
+    client.publisher(Image, "eye/raw").publish(image_at(1, street.picture(0)))
+    assert sorted(read_tracks(client.next_answer())[2]) == ["person", "red car"]
+
+
 def test_a_bag_starts_once_the_node_is_ready_and_time_is_simulated(launch, node_log, tmp_path):
     client = launch("bag.launch.py", f"bag:={tmp_path}", "loop:=true")
     client.wait_until(lambda: "[ros2-2]: process" in node_log.read_text(), "the player")
@@ -56,4 +98,6 @@ def test_a_bag_starts_once_the_node_is_ready_and_time_is_simulated(launch, node_
 )
 def test_large_images_are_provided_for_without_overruling_the_user(given, profile):
     environment = runpy.run_path(str(LAUNCH / "tracker.launch.py"))["large_image_environment"]
-    assert set(environment(given | {"MALLOC_TRIM_THRESHOLD_": "1"})) == {"MALLOC_MMAP_THRESHOLD_", *profile}
+    given = given | {"MALLOC_TRIM_THRESHOLD_": "1"}
+    assert set(environment(given, camera=True)) == {"MALLOC_MMAP_THRESHOLD_", *profile}
+    assert set(environment(given, camera=False)) == {"MALLOC_MMAP_THRESHOLD_"}

@@ -70,8 +70,7 @@ def test_depth_that_appears_later_turns_3d_on_in_the_cameras_frame(start):
     solid, detections = robot.watch(Detection3DArray, "tracks_3d"), client.publisher(Detection2DArray, "detections")
     detections.publish(boxes_message(next(stamps), [BOX]))
     client.next_answer()
-    heard = client.node.get_subscriber_names_and_types_by_node("g2mot", client.node.get_namespace())
-    assert not {name.rpartition("/")[2] for name, _ in heard} & {"depth", "camera_info", "tf", "tf_static"}
+    assert not any(map(client.node.count_subscribers, ("depth", "camera_info", "tf", "tf_static")))
 
     depth, info = client.publisher(Image, "depth"), client.publisher(CameraInfo, "camera_info")
     while not (solid and solid[-1].detections):

@@ -2,6 +2,8 @@
 
 import array
 import itertools
+import os
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -126,6 +128,7 @@ def test_a_short_queue_loses_a_burst_and_the_loss_is_counted(start):
 def test_a_tracker_that_needs_no_images_takes_them_only_while_the_debug_image_is_watched(start):
     robot = Robot(start(node("preset:=bytetrack")))
     client = robot.client
+    client.node.create_publisher(Image, "image", 1)
     robot.told("images", "Not used")
     assert not client.node.count_subscribers("image")
     seen = robot.watch(Image, "tracks/image")
@@ -156,7 +159,7 @@ def test_without_autostart_it_says_what_it_waits_for_and_describes_its_parameter
 
     impossible = client.node.create_client(ChangeState, "g2mot/change_state")
     client.wait_until(impossible.service_is_ready, "the lifecycle service")
-    impossible.call_async(ChangeState.Request(transition=Transition(id=Transition.TRANSITION_ACTIVATE)))
+    impossible.call_async(ChangeState.Request(transition=Transition(id=99)))  # in any state, since it may come late
     robot.change("configure")
     robot.told("tracker", "Inactive")
     for seconds, boxes in ((1, [BOX]), (1.1, [(200, 10, 230, 50), BOX])):
@@ -179,5 +182,34 @@ def test_ctrl_c_during_the_first_compilation_exits_0(start, node_log, monkeypatc
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     client = start(node())
     client.wait_until(lambda: any(tmp_path.rglob("*.nbc")), "a compiled kernel")
+    (compiler,) = Path(f"/proc/{client.process.pid}/task/{client.process.pid}/children").read_text().split()
     assert client.interrupt() == 0
     assert "Tracking" not in node_log.read_text()
+    assert not Path("/proc", compiler).exists()
+
+
+def test_the_embedders_network_is_loaded_only_once_a_camera_appears(start):
+    robot = Robot(start(node("stream.image_wait_s:=60")))
+    libraries = Path(f"/proc/{robot.client.process.pid}/maps")
+    assert robot.track(1) == ["1"]
+    assert "onnxruntime" not in libraries.read_text()
+    robot.publisher("image")
+    assert "onnxruntime" in libraries.read_text()
+    robot.film(image_at(1.1))
+    assert robot.track(1.1) == ["1"]
+    robot.await_figure("images", "paired", 1)
+
+
+def test_a_node_that_is_given_no_images_does_not_load_opencv(start):
+    robot = Robot(start(node("embedder.plugin:=none")))
+    assert robot.track(1) == ["1"]
+    assert "/cv2" not in Path(f"/proc/{robot.client.process.pid}/maps").read_text()
+
+
+def test_a_runtime_that_cannot_load_is_named_when_a_camera_appears_and_boxes_go_on(start, monkeypatch, tmp_path):
+    (tmp_path / "onnxruntime.py").write_text("raise ImportError('not on this board')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    robot = Robot(start(node()))
+    robot.client.node.create_publisher(Image, "image", 1)
+    level, message, _ = robot.told("images", "Cannot use images")
+    assert (level, "not on this board" in message, robot.track(1)) == (ERROR, True, ["1"])

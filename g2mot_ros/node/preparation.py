@@ -1,0 +1,100 @@
+"""Loads a part of the stream before frames need it, and leaves any compiling to another process.
+
+Compiling in the node's own would hold the GIL for tenths of a second at a time, and keep 200 MB for good.
+"""
+
+import json
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, Literal
+
+from numba.core import event
+
+from g2mot_ros.core.config import Config, resolve
+from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.stream.tracking import Stream
+
+
+class Preparation:
+    """`load` must be safe to break off and call again. It compiles for itself whatever the other process could not."""
+
+    def __init__(self, load: Callable[[], None], kernels: Literal["tracker", "space"], config: Config) -> None:
+        self.begun = self.done = False
+        self.fault = ""  # why `start` failed
+        self._load = load
+        self._command = [sys.executable, "-m", __name__, kernels, json.dumps(config.flat())]
+        self._cancelled = threading.Event()
+        self._thread = threading.Thread(target=self._run_aside, name="preparation")
+
+    def run(self) -> None:
+        """Prepare now, and raise what `load` raises."""
+        self.begun = True
+        try:
+            with event.install_listener("numba:compile", _RefuseToCompile()):
+                self._load()
+        except _NotCachedError:
+            self._fill_cache()
+            if self._cancelled.is_set():
+                return
+            self._load()
+        self.done = True
+
+    def start(self) -> None:
+        """Prepare while frames go on, unless that has begun."""
+        if not self.begun:
+            self.begun = True
+            self._thread.start()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run_aside(self) -> None:
+        try:
+            self.run()
+        except Exception as error:  # a plugin may raise anything
+            self.fault = str(error) if isinstance(error, ValueError) else repr(error)
+
+    def _fill_cache(self) -> None:
+        """Its own session keeps Ctrl-C from ending the process, after which `load` would compile here."""
+        with subprocess.Popen(self._command, stderr=subprocess.DEVNULL, start_new_session=True) as process:
+            try:
+                while process.poll() is None and not self._cancelled.wait(0.05):
+                    pass
+            finally:
+                process.kill()
+
+
+class _NotCachedError(Exception):
+    pass
+
+
+class _RefuseToCompile(event.Listener):  # type: ignore[misc]
+    """For this thread, and only until it meets a kernel that has no cache to be filled."""
+
+    def __init__(self) -> None:
+        self._thread: int | None = threading.get_ident()
+
+    def on_start(self, event: Any) -> None:
+        if self._thread == threading.get_ident():
+            self._thread = None
+            if event.data["dispatcher"].stats.cache_path:
+                raise _NotCachedError
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+def _compile(kernels: str, settings: str) -> None:
+    stream = Stream(Tracker(resolve(json.loads(settings))))
+    if kernels == "space":
+        stream.prepare_space()
+    else:
+        stream.warm_up()
+
+
+if __name__ == "__main__":
+    _compile(*sys.argv[1:])
