@@ -53,6 +53,9 @@ def _tracker_node(flat: dict[str, Any]) -> dict[str, Any]:
             nodes.setdefault(node, {})[name] = value
     if not nodes:
         return {key: value for key, value in flat.items() if not key.endswith(ROS_MARK)}
+    for key in flat:
+        if ROS_MARK not in key.split("."):
+            raise ValueError(f"{key} is not under {ROS_MARK}, as the other settings are; check its indentation")
     wildcard = nodes.pop("/**", {})
     ours = [node for node in nodes if node.replace(".", "/").rpartition("/")[2] == "g2mot"] or list(nodes)
     if len(ours) > 1:
