@@ -51,7 +51,7 @@ def run(arguments: Sequence[str]) -> int:
         status = typer.main.get_command(app).main(list(arguments), prog_name="g2mot", standalone_mode=False)
     except _UsageError as error:
         return _refuse(f"{error.format_message()} (see `{error.ctx.command_path if error.ctx else 'g2mot'} --help`)")
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, MemoryError) as error:
         return _refuse(cause_of(error))
     except typer.Abort:
         return INTERRUPTED

@@ -45,7 +45,8 @@ def track(
     sources = find_sources(inputs, choices, prompts=options.chosen_prompts(prompts, [setup], inputs))
     several, of_a_set = len(sources) > 1, sources[0].path not in inputs
     paths = {source.name: [_path(output, source, several, of_a_set) for output in outputs] for source in sources}
-    keep = [path.absolute() for path in (*filter(None, [config_file]), *(source.path for source in sources))]
+    given = (each for source in sources for each in (source.path, source.detections, source.truth))
+    keep = [Path(path).absolute() for path in dict.fromkeys((config_file, *given)) if path]
     with Batch(sources, jobs, scheduler) as batch:
         watch = progress if batch.in_process and len(sources) == 1 else tracking.unwatched
         placed = {name: [path.absolute() if scheduler else path for path in own] for name, own in paths.items()}

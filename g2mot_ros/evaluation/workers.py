@@ -23,6 +23,8 @@ def cause_of(error: Exception) -> str:
     """An error in words. Bad input raises ValueError or OSError, whose messages are written for the user."""
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for this input" + (f" ({error})" if str(error) else "")
     return str(error) if isinstance(error, OSError | ValueError) else f"{type(error).__name__}: {error}"
 
 

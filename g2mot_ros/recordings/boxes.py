@@ -8,6 +8,7 @@ from typing import TextIO
 import numpy as np
 
 from g2mot_ros.core.arrays import Floats, Ints
+from g2mot_ros.core.intake import MAX_BOXES
 from g2mot_ros.recordings.table import Table
 
 MAX_FRAME = 1_000_000
@@ -181,7 +182,9 @@ def _frames(table: Table, values: Floats, length: int | None, from_zero: bool, n
     table.refuse(values > MAX_FRAME, f"the frame is past the limit of {MAX_FRAME:,}")
     if length is not None:
         table.refuse(values > length, f"the frame is past the sequence's {length} frames{counting}")
-    return values.astype(np.int64)
+    frames = values.astype(np.int64)
+    table.refuse(np.bincount(frames)[frames] > MAX_BOXES, f"this frame has more than the limit of {MAX_BOXES:,} boxes")
+    return frames
 
 
 def _corners(table: Table, columns: dict[str, Floats]) -> Floats:

@@ -7,12 +7,17 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    """The text of a UTF-8 file, with "\\n" line ends. Stray bytes, as in an accented title, become U+FFFD."""
+def check_file(path: Path, max_bytes: int) -> None:
+    """Refuse what cannot be read whole."""
     if path.stat().st_size > max_bytes:
         raise ValueError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MiB")
     if not path.is_file():
         raise ValueError(f"{path} is not a regular file")
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a UTF-8 file, with "\\n" line ends. Stray bytes, as in an accented title, become U+FFFD."""
+    check_file(path, max_bytes)
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise ValueError(f"{path} is binary or UTF-16, and must be UTF-8 text")

@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from g2mot_ros.core.arrays import Image
-from g2mot_ros.recordings.files import natural_order
+from g2mot_ros.recordings.files import check_file, natural_order
 from g2mot_ros.recordings.video import Video, check_size
 
+MAX_BYTES = 512 * 2**20
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 
 
@@ -32,12 +33,19 @@ class ImageFolder:
                     raise ValueError(f"{self.path}: {after.name} follows {before.name}; each frame needs one picture")
 
     def __iter__(self) -> Iterator[Image]:
-        if self.files:
-            Video(self.files[0])  # checks the size in the header, which OpenCV gives only after decoding
         for file in self.files:
+            check_file(file, MAX_BYTES)
             encoded = np.fromfile(file, np.uint8)
+            _check_header(file, encoded[:24].tobytes())
             image = cv2.imdecode(encoded, cv2.IMREAD_COLOR) if len(encoded) else None
             if image is None:
                 raise ValueError(f"cannot decode {file}")
-            check_size(file, image.shape[1], image.shape[0])
             yield np.asarray(image, np.uint8)
+
+
+def _check_header(file: Path, start: bytes) -> None:
+    """OpenCV gives a picture's size only after decoding it. FFmpeg reads it from the header, except of a PNG."""
+    if start.startswith(b"\x89PNG"):
+        check_size(file, int.from_bytes(start[16:20], "big"), int.from_bytes(start[20:24], "big"))
+    else:
+        Video(file)

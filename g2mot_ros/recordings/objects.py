@@ -1,6 +1,6 @@
 """Boxes with identities over a whole recording: ground truth, or tracks. They come from a file or a topic."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from g2mot_ros.core.arrays import Floats, Ints, Mask
 from g2mot_ros.recordings.bags.bag import Bag
+from g2mot_ros.recordings.bags.limits import PastLimitError, check_box_count
 from g2mot_ros.recordings.bags.messages import Box, read_boxes
 from g2mot_ros.recordings.boxes import BoxRows
 from g2mot_ros.recordings.steps import Moment
@@ -47,17 +48,17 @@ class Objects:
     frames: Ints
     ids: Ints
     boxes: Floats
-    labels: NDArray[np.str_]
+    labels: NDArray[np.object_]  # a string dtype would give every row the room of the longest
     roles: Ints
-    names: NDArray[np.str_]
+    names: NDArray[np.object_]
 
     @classmethod
     def of(cls, frames: Any, ids: Any, boxes: Any, labels: Any, roles: Any = None, names: Any = ()) -> "Objects":
         frames = np.asarray(frames, np.int64)
         roles = np.zeros(len(frames), np.int64) if roles is None else np.asarray(roles, np.int64)
         corners = np.asarray(boxes, np.float64).reshape(-1, 4)
-        columns = frames, np.asarray(ids, np.int64), corners, np.asarray(labels, str), roles
-        return cls(*columns, np.asarray(names, str)).where(np.argsort(frames, kind="stable"))
+        columns = frames, np.asarray(ids, np.int64), corners, np.asarray(labels, object), roles
+        return cls(*columns, np.asarray(names, object)).where(np.argsort(frames, kind="stable"))
 
     def where(self, rows: Mask | Ints) -> "Objects":
         return Objects(
@@ -126,7 +127,10 @@ def from_topic(bag: Bag, topic: str, moments: Iterable[Moment]) -> tuple[Objects
     for index, (_, _, message) in enumerate(bag.messages([topic]), 1):
         where = f"{bag.path}: message {index} of {topic}"
         try:
+            check_box_count(message)
             numbers, entries = waiting[Reader(message).header().stamp_ns], read_boxes(message)
+        except PastLimitError as error:
+            raise ValueError(f"{where}: {error}") from None
         except Exception as error:  # rosbags' generated code fails in any way on a damaged message
             raise ValueError(f"{where} cannot be read as a Detection2DArray") from error
         _check(entries, where)
@@ -145,6 +149,8 @@ def _check(entries: list[Box], where: str) -> None:
     if "" in names:
         raise ValueError(f"{where} has a box with no id, so it holds detections rather than truth or tracks")
     if len(set(names)) < len(names):
-        raise ValueError(f"{where} has the id {max(names, key=names.count)!r} twice")
+        raise ValueError(f"{where} has the id {Counter(names).most_common(1)[0][0]!r} twice")
     if not np.isfinite([entry.corners for entry in entries]).all():
         raise ValueError(f"{where} has a box that is not finite")
+    if any(right < left or bottom < top for _, (left, top, right, bottom), _, _ in entries):
+        raise ValueError(f"{where} has a box with a negative width or height")

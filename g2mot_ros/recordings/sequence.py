@@ -20,6 +20,7 @@ DEFAULT_RATE_HZ = 30.0
 
 VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv")
 
+_OWN_FILES = ("seqinfo.ini", "det/det.txt", "det.txt", "gt/gt.txt", "gt/ignore.txt", "video.mp4")
 _MAX_SHARE_OUTSIDE = 0.1
 _ADD_DETECTIONS = "add --detections FILE or --detector NAME"
 
@@ -91,7 +92,7 @@ class Sequence:
         if not (rate_hz := rate_hz or info.rate_hz or (pictures.rate_hz if pictures else None)):
             rate_hz = DEFAULT_RATE_HZ
             notes += (f"no frame rate is given, so {rate_hz:g} Hz was assumed; set it with --fps or in seqinfo.ini",)
-        own = (info_file, find(folder, "det", "det.txt"), find(folder, "gt", "gt.txt"), find(folder, "video.mp4"))
+        own = (find(folder, *name.split("/")) for name in _OWN_FILES)
         files = (*filter(None, (detections, *own)), *(pictures.files if pictures else ()))
         return cls(path, folder, info, rows, pictures if images else None, rate_hz, length, files, notes)
 

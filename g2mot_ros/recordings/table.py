@@ -12,6 +12,7 @@ from g2mot_ros.core.arrays import Floats, Mask, Records
 from g2mot_ros.recordings.files import read_text
 
 MAX_BYTES = 256 * 2**20
+MAX_LINES = 5_000_000
 MAX_LINE_CHARACTERS = 100_000
 MAX_TITLE_LINES = 100
 
@@ -33,7 +34,9 @@ class Table:
     @classmethod
     def read(cls, path: Path) -> "Table":
         """Find the rows, past titles, a header and its repeats, blank rows and `#` comments."""
-        lines = read_text(path, MAX_BYTES).replace("\u2212", "-").split("\n")
+        lines = read_text(path, MAX_BYTES).replace("\u2212", "-").split("\n", MAX_LINES)
+        if len(lines) > MAX_LINES and lines[-1]:
+            raise ValueError(f"{path} has more than the limit of {MAX_LINES:,} lines")
         if max(map(len, lines)) > MAX_LINE_CHARACTERS:
             raise ValueError(f"{path} has a line longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
         filled = [number for number, line in enumerate(lines, 1) if line.strip(_FILLER)]

@@ -17,6 +17,8 @@ from g2mot_ros.recordings.seqinfo import MAX_IMAGE_SIDE
 
 def check_size(path: Path, width: int, height: int) -> None:
     """Refuse a picture that is past the limit."""
+    if not width or not height:  # FFmpeg gives no size for a picture that is too large for it
+        raise ValueError(f"cannot decode {path}: it is damaged, or past the limit of {MAX_IMAGE_SIDE} pixels a side")
     if max(width, height) > MAX_IMAGE_SIDE:
         raise ValueError(f"{path} is {width}x{height}, past the limit of {MAX_IMAGE_SIDE} pixels a side")
 
@@ -50,6 +52,7 @@ class Video:
         with _opened(self.path) as (container, stream):
             stream.thread_type = "AUTO"
             for frame in container.decode(stream):
+                check_size(self.path, frame.width, frame.height)  # a stream may change its size
                 yield np.asarray(frame.to_ndarray(format="bgr24"), np.uint8)
 
 

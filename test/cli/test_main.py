@@ -30,3 +30,12 @@ def test_the_demo_films_the_whole_scene_and_holds_most_ids(tmp_path, capsys):
     assert switches <= objects
     assert tracked >= 85
     assert Video(tmp_path / "demo.mp4").count == scene.LENGTH
+
+
+def test_running_out_of_memory_is_said_in_words(monkeypatch, capsys):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("g2mot_ros.cli.options.chosen_setup", exhausted)
+    assert run(["track", "any", "-o", "out.txt"]) == 2
+    assert capsys.readouterr().err == "g2mot: error: there is not enough memory for this input\n"

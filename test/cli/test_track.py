@@ -118,8 +118,9 @@ def test_bad_input_exits_2_with_one_line_and_writes_nothing(capsys, line, messag
     assert Path("seq/det/det.txt").read_text() == DETECTIONS
 
 
-def test_a_failure_midway_names_the_frame_and_keeps_the_old_outputs(capsys):
-    Path("seq/det/det.txt").write_text(DETECTIONS + "7,-1,5,5,9,9,0.9\n" * 10_001)
+def test_a_failure_midway_names_the_frame_and_keeps_the_old_outputs(monkeypatch, capsys):
+    monkeypatch.setattr("g2mot_ros.core.intake.MAX_BOXES", 5)  # the tracker's limit, and not the reader's
+    Path("seq/det/det.txt").write_text(DETECTIONS + "7,-1,5,5,9,9,0.9\n" * 6)
     Path("out.txt").write_text("old")
     assert track("seq -o out.txt -o out.mp4") == 2
     assert "frame 7" in capsys.readouterr().err

@@ -102,3 +102,10 @@ def test_statistics_count_a_subsets_objects_once():
     values = {row["quantity"]: row["value"] for row in json.loads(Path("stats.json").read_text())["overall"]}
     names = ("videos", "frames", "tracks", "boxes", "superset queries", "subset queries")
     assert [values[name] for name in names] == [1, 10, 2, 20, 1, 2]
+
+
+def test_tracks_never_replace_a_querys_truth(capsys):
+    truth = Path("hill/query_01.txt").read_text()
+    assert g2mot("track set.json --detections ours --fps 10 --preset sort -o .") == 2
+    assert "also an input" in capsys.readouterr().err
+    assert Path("hill/query_01.txt").read_text() == truth

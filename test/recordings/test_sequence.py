@@ -114,3 +114,9 @@ def test_a_playlist_cannot_open_other_files(folder, monkeypatch):
     (folder / "video.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
     with pytest.raises(ValueError, match="cannot decode"):
         list(Video(Path("video.mp4")))
+
+
+def test_the_regions_to_ignore_are_among_the_files_that_no_output_replaces(folder):
+    (folder / "gt").mkdir()
+    (folder / "gt/ignore.txt").touch()
+    assert folder / "gt/ignore.txt" in Sequence.open(folder).files

@@ -1,5 +1,7 @@
 """A recording's detections, embeddings and truth in one file of plain arrays, on which a trial is quick."""
 
+import json
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -49,18 +51,20 @@ def prepare(source: Source, setup: Setup, delivery: Delivery, file: Path) -> Non
         "bounds": np.cumsum([0, *(len(step.boxes) for step in steps)]),
         "boxes": np.concatenate([step.boxes for step in steps]),
         "scores": np.concatenate([step.scores for step in steps]),
-        "labels": np.array([label for step in steps for label in step.labels or [""] * len(step.boxes)], str),
+        "labels": _as_json(label for step in steps for label in step.labels or [""] * len(step.boxes)),
         "pictured": [each is not None and width > 0 for each in looks],
         "embeddings": np.concatenate(filled),
     }
+    for name, column in labelled[0].columns().items():
+        arrays[_TRUTH + name] = _as_json(column) if column.dtype == object else column
     with written_atomically(file) as scratch:
-        np.savez(scratch, **arrays, **{_TRUTH + name: column for name, column in labelled[0].columns().items()})
+        np.savez(scratch, **arrays)
 
 
 def trial(file: Path, setup: Setup) -> scores.Tally:
     """HOTA's tally for these settings."""
     with np.load(file, allow_pickle=False) as saved:
-        arrays = dict(saved)
+        arrays = {name: _from_json(each) if each.dtype.kind == "S" else each for name, each in saved.items()}
     truth = Objects(**{name.removeprefix(_TRUTH): each for name, each in arrays.items() if name.startswith(_TRUTH)})
     tracker, labels, shown = Tracker(setup.tracker_config()), arrays["labels"].tolist(), []
     stamps_ns = arrays["stamps_ns"].tolist()
@@ -80,6 +84,15 @@ def trial(file: Path, setup: Setup) -> scores.Tally:
         )
     tracks = gathered(arrays["frames"], shown)
     return scores.tally(truth, tracks, judge(truth, tracks, arrays["judged"]), ["HOTA"])
+
+
+def _as_json(texts: Iterable[str]) -> bytes:
+    """NumPy would pickle these, or pad each to the longest."""
+    return json.dumps(list(texts)).encode()
+
+
+def _from_json(saved: Any) -> Any:
+    return np.array(json.loads(saved.item()), object)
 
 
 def _times_ns(steps: list[Step], setup: Setup) -> list[int]:

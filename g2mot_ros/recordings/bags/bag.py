@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 from g2mot_ros.recordings.bags.layouts import Translate, translator
+from g2mot_ros.recordings.bags.limits import PastLimitError
 from g2mot_ros.recordings.bags.salvage import Message, Topic
 from g2mot_ros.recordings.bags.storage import Storage, storage_format
 from g2mot_ros.recordings.files import natural_order, read_text
@@ -50,6 +51,7 @@ class Bag:
         self.files = [each.path for each in self._storages] + list(path.glob(METADATA))
         present = {file.name for file in self.files}
         self._notes = [f"{path / name} is listed but missing" for name in _listed(path) if name not in present]
+        self._oversized: dict[str, str] = {}  # a note for each topic
         self._translators: dict[str, Translate | None] = {}
         self.topics: dict[str, Topic] = {}
         for storage in self._storages:
@@ -64,7 +66,8 @@ class Bag:
     def notes(self) -> list[str]:
         """What was assumed or found missing so far."""
         damaged = (storage.path for storage in self._storages if storage.damaged)
-        return [*self._notes, *(f"{path} is truncated or damaged; it was read as far as it goes" for path in damaged)]
+        cut = (f"{path} is truncated or damaged; it was read as far as it goes" for path in damaged)
+        return [*self._notes, *self._oversized.values(), *cut]
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         """In the order recorded. A message that does not fit its own definition comes out empty."""
@@ -74,6 +77,9 @@ class Bag:
                 if translate := translators[name]:
                     try:
                         data = translate(data)
+                    except PastLimitError as error:
+                        self._oversized.setdefault(name, f"a message of {name} was not read: {error}")
+                        data = b""
                     except Exception:  # rosbags' generated code fails in any way on a damaged message
                         data = b""
                 yield name, time_ns, data
@@ -100,6 +106,8 @@ class Bag:
             samples = (data for storage in self._storages for _, _, data in storage.messages([name]))
             try:
                 self._translators[name], note = translator(self.topics[name], samples)
+            except PastLimitError:
+                raise
             except ValueError as error:
                 raise ValueError(f"{self.path}: {error}") from error
             self._notes += [note] if note else []

@@ -6,7 +6,9 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
+from g2mot_ros.recordings.bags.limits import check_box_count
 from g2mot_ros.recordings.bags.messages import DETECTIONS, bundled, modernised
 from g2mot_ros.recordings.bags.salvage import Topic
 
@@ -29,15 +31,19 @@ def translator(topic: Topic, samples: Iterable[bytes]) -> tuple[Translate | None
     if not topic.definition.strip():
         layout = _infer(topic, samples)
         note = f"the bag has no definition of {topic.name}; it was read with the bundled one of {_LAYOUTS[layout]}"
-        return None if layout == "current" else _modernising(bundled(layout).deserialize_cdr), note
+        return None if layout == "current" else _modernising(bundled(layout), ros1=False), note
     try:
         return _from_definition(topic.definition, topic.encoding == "ros1"), None
     except Exception as error:  # rosbags' parser and code generator raise many kinds
         raise ValueError(f"the bag's definition of {topic.name} cannot be used: {str(error)[:100]}") from error
 
 
-def _modernising(deserialise: Callable[[bytes, str], object]) -> Translate:
-    return lambda data: modernised(deserialise(data, DETECTIONS))
+def _modernising(store: Typestore, ros1: bool) -> Translate:
+    def translate(data: bytes) -> bytes:
+        check_box_count(data, ros1)
+        return modernised((store.deserialize_ros1 if ros1 else store.deserialize_cdr)(data, DETECTIONS))
+
+    return translate
 
 
 @lru_cache(maxsize=8)  # parsing takes longer than replaying a short bag
@@ -54,7 +60,7 @@ def _from_definition(text: str, ros1: bool) -> Translate | None:
     store = get_typestore(Stores.EMPTY)
     store.register(types)
     store.get_msgdef(DETECTIONS)  # fails now, rather than on every message, if a type is missing
-    return _modernising(store.deserialize_ros1 if ros1 else store.deserialize_cdr)
+    return _modernising(store, ros1)
 
 
 def _wire_format(types: Any, kind: str) -> list[object]:
@@ -83,6 +89,7 @@ def _infer(topic: Topic, samples: Iterable[bytes]) -> str:
 def _fits(layout: str, data: bytes) -> bool:
     store = bundled(layout)
     try:
+        check_box_count(data)
         again = store.serialize_cdr(store.deserialize_cdr(data, DETECTIONS), DETECTIONS)
     except Exception:  # generated code fails in any way on bytes of another layout
         return False

@@ -10,9 +10,11 @@ from io import SEEK_END, BytesIO
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from rosbags.rosbag1.reader import Header, RecordType, decompressors, normalize, read_uint32
-from rosbags.rosbag2.storage_mcap import DECOMPRESSORS, read_string
+from rosbags.rosbag1.reader import Header, RecordType, normalize, read_uint32
+from rosbags.rosbag2.storage_mcap import read_string
 from rosbags.typesys.msg import normalize_msgtype
+
+from g2mot_ros.recordings.bags.limits import MAX_RECORD_BYTES, check_record, unpacked
 
 Message: TypeAlias = tuple[str, int, bytes]  # topic, time of receipt in nanoseconds, serialised message
 
@@ -59,9 +61,9 @@ def _mcap_records(file: BinaryIO) -> Iterator[tuple[int, BinaryIO]]:
         record = BytesIO(body)
         if opcode == _CHUNK:
             record.seek(28)
-            decompress = DECOMPRESSORS[read_string(record)]
+            compression = read_string(record)
             (packed_size,) = struct.unpack("<Q", record.read(8))
-            yield from _mcap_records(BytesIO(decompress(_at_most(record, packed_size), 0)))
+            yield from _mcap_records(BytesIO(unpacked(compression, _at_most(record, packed_size))))
         elif opcode in (_SCHEMA, _CHANNEL, _MESSAGE) and len(body) == size:
             yield opcode, record
 
@@ -79,7 +81,7 @@ def _ros1_records(file: BinaryIO, topics: dict[str, Topic], connections: dict[in
         header, size = Header.read(file), read_uint32(file)
         opcode, body = header.get_uint8("op"), _at_most(file, size)
         if opcode == RecordType.CHUNK:
-            chunk = decompressors[header.get_string("compression")](body)
+            chunk = unpacked(header.get_string("compression"), body)
             yield from _ros1_records(BytesIO(chunk), topics, connections)
         elif opcode == RecordType.CONNECTION:
             fields = Header.read(BytesIO(struct.pack("<I", size) + body))
@@ -94,4 +96,6 @@ def _at_most(file: BinaryIO, size: int) -> bytes:
     """Read without trusting a damaged length, for which `read` would reserve the memory."""
     start, end = file.tell(), file.seek(0, SEEK_END)
     file.seek(start)
-    return file.read(min(size, end - start))
+    if size <= end - start:
+        check_record(size)
+    return file.read(min(size, end - start, MAX_RECORD_BYTES))

@@ -3,21 +3,18 @@
 import os
 import shutil
 import sqlite3
-import sys
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from rosbags import rosbag1, rosbag2
+from rosbags.rosbag1.reader import decompressors
 
+from g2mot_ros.recordings.bags.limits import MAX_RECORD_BYTES, PastLimitError, check_record, unpacked, zstd
 from g2mot_ros.recordings.bags.salvage import Message, Topic, scan_mcap, scan_ros1
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _MAGIC = {".mcap": b"\x89MCAP0\r\n", ".db3": b"SQLite format 3\0", ".bag": b"#ROSBAG V2.0\n"}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts like this
@@ -31,6 +28,18 @@ def storage_format(path: Path) -> str | None:
 
 def _scratch(stack: ExitStack, suffix: str) -> Path:
     return Path(stack.enter_context(TemporaryDirectory(prefix="g2mot-")), f"bag{suffix}")
+
+
+def _limit_chunks(reader: Any, ros1: bool) -> None:
+    """rosbags would unpack a chunk of any size. MCAP's index gives the sizes, and ROS 1's does not."""
+    if ros1:
+        limited = {plain: partial(unpacked, name) for name, plain in decompressors.items()}
+        for place, chunk in reader.chunks.items():
+            check_record(chunk.datasize)
+            reader.chunks[place] = chunk._replace(decompressor=limited[chunk.decompressor])
+    else:
+        for chunk in reader.storage.chunks:
+            check_record(chunk.uncompressed_size)
 
 
 class Storage:
@@ -56,9 +65,16 @@ class Storage:
         """Those topics' messages in the order recorded, up to the first that cannot be read."""
         if not self.topics.keys() & topics:
             return
-        try:
+        with self._up_to_damage():
             for topic, time_ns, data in self._read(topics):
-                yield topic, time_ns, zstd.decompress(data) if data[:4] == _ZSTD_MAGIC else data
+                yield topic, time_ns, unpacked("zstd", data) if data[:4] == _ZSTD_MAGIC else data
+
+    @contextmanager
+    def _up_to_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except PastLimitError as error:
+            raise PastLimitError(f"{self.path}: {error}") from None
         except Exception:  # damage surfaces as the error of whichever decompressor or parser meets it
             self.damaged = True
 
@@ -86,7 +102,8 @@ class Storage:
     def _open_indexed(self, path: Path, stack: ExitStack, ros1: bool) -> None:
         try:
             reader: Any = stack.enter_context(rosbag1.Reader(path) if ros1 else rosbag2.Reader(path))
-        except Exception:  # the index is written last, so a recorder that was killed leaves none
+            _limit_chunks(reader, ros1)
+        except Exception:  # a killed recorder leaves no index; only a scan tells a huge chunk from a damaged length
             self._open_unindexed(path, scan_ros1 if ros1 else scan_mcap)
             return
         for each in reader.connections:
@@ -103,7 +120,7 @@ class Storage:
     def _open_unindexed(self, path: Path, scan: Callable[[Path, dict[str, Topic]], Iterator[Message]]) -> None:
         self.damaged = True
         self._read = lambda topics: (message for message in scan(path, {}) if message[0] in topics)
-        with suppress(Exception):  # as in `messages`
+        with self._up_to_damage():
             for topic, _, _ in scan(path, self.topics):
                 self.topics[topic].count += 1
 
@@ -131,8 +148,10 @@ class Storage:
         def read(topics: Collection[str]) -> Iterator[Message]:
             keys = [key for key, topic in by_id.items() if topic.name in topics]
             wanted = f"topic_id IN ({','.join('?' * len(keys))})"
-            query = f"SELECT topic_id, timestamp, data FROM messages WHERE {wanted} ORDER BY {order}"
-            for key, time_ns, data in database.execute(query, keys):
+            column = f"CASE WHEN length(data) <= {MAX_RECORD_BYTES} THEN data END"
+            query = f"SELECT topic_id, timestamp, length(data), {column} FROM messages WHERE {wanted} ORDER BY {order}"
+            for key, time_ns, size, data in database.execute(query, keys):
+                check_record(size)
                 yield by_id[key].name, time_ns, data
 
         self._read = read
