@@ -11,6 +11,7 @@ from g2mot_ros.recordings.objects import EVERY_FRAME, Objects, Role
 
 MATCH_IOU = 0.5  # of CLEAR MOT and the identity measures
 MAX_PAIRS = 500_000_000  # TrackEval holds every frame's IoUs: 4 GB
+MAX_FRAME_PAIRS = 25_000_000  # and makes several copies of each
 
 
 class Judged(NamedTuple):
@@ -27,8 +28,16 @@ def areas(boxes: Floats) -> Floats:
 
 
 def shared_areas(first: Floats, second: Floats) -> Floats:
-    sides = np.maximum(np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2]), 0)
-    return np.asarray(sides[..., 0] * sides[..., 1])
+    if len(first) * len(second) > MAX_FRAME_PAIRS:
+        counts = f"{len(first):,} boxes against {len(second):,}"
+        raise ValueError(f"{counts} in one frame are past the limit of {MAX_FRAME_PAIRS:,} pairs")
+    return _shared_lengths(first[:, ::2], second[:, ::2]) * _shared_lengths(first[:, 1::2], second[:, 1::2])
+
+
+def _shared_lengths(first: Floats, second: Floats) -> Floats:
+    lengths: Floats = np.minimum(first[:, 1:], second[:, 1])
+    lengths -= np.maximum(first[:, :1], second[:, 0])
+    return np.maximum(lengths, 0, out=lengths)
 
 
 def ious(first: Floats, second: Floats) -> Floats:

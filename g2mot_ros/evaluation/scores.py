@@ -1,4 +1,4 @@
-"""HOTA, CLEAR and identity measures. All the arithmetic is TrackEval's."""
+"""HOTA, CLEAR and identity measures. All the arithmetic is TrackEval's, but for the matching of whole identities."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -6,8 +6,9 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from g2mot_ros.evaluation.judging import Judged
+from g2mot_ros.evaluation.judging import MATCH_IOU, Judged
 from g2mot_ros.recordings.objects import Objects, Role
 
 Tally: TypeAlias = dict[str, dict[str, Any]]  # TrackEval's results for one sequence, by family of measures
@@ -34,7 +35,18 @@ def tally(truth: Objects, tracks: Objects, frames: list[Judged], families: Itera
     true_ids, track_ids = data["num_gt_ids"], data["num_tracker_ids"]
     if true_ids * track_ids > MAX_ID_PAIRS:
         raise ValueError(f"{true_ids:,} objects and {track_ids:,} tracks are past the limit of {MAX_ID_PAIRS:,} pairs")
-    return {family: _metric(family).eval_sequence(data) for family in families}
+    return {family: (_identity if family == "Identity" else _metric(family).eval_sequence)(data) for family in families}
+
+
+def _identity(data: dict[str, Any]) -> dict[str, Any]:
+    """TrackEval's own pads this matching to a square of all ids: 22 GB for 10 objects and 30,000 short tracks."""
+    together = np.zeros((data["num_gt_ids"], data["num_tracker_ids"]))
+    for true_ids, track_ids, iou in zip(data["gt_ids"], data["tracker_ids"], data["similarity_scores"], strict=True):
+        rows, columns = np.nonzero(iou >= MATCH_IOU)
+        together[true_ids[rows], track_ids[columns]] += 1
+    right = int(together[linear_sum_assignment(together, maximize=True)].sum())
+    counts = {"IDTP": right, "IDFN": data["num_gt_dets"] - right, "IDFP": data["num_tracker_dets"] - right}
+    return dict(_metric("Identity").combine_sequences({0: counts}))
 
 
 def pooled(tallies: list[Tally]) -> Tally:

@@ -60,14 +60,14 @@ def sample(source: Source, setup: Setup) -> Samples:
         by_frame = [truth.boxes[span] for span in truth.spans(frames)]
         if max(map(len, by_frame), default=0) > MAX_OBJECTS:
             raise ValueError(f"{source.path} has a frame with more than the limit of {MAX_OBJECTS:,} objects")
-        overlaps = [_pairs(ious(boxes, boxes)) for boxes in by_frame if len(boxes) > 1]
+        overlaps = [_mean_overlaps(boxes) for boxes in by_frame if len(boxes) > 1]
         measures = {
             "Obj.": [len(boxes) for boxes in by_frame],
             "App.": _likeness(recording, truth, frames, setup.tracker_config()) if recording.has_pictures else [],
             "Den.": [_deepest_pile(boxes) for boxes in by_frame],
-            "Occ.": [100 * pairs.mean() for pairs in overlaps],
+            "Occ.": [of_all for of_all, _ in overlaps],
             "Mot.": _step_overlaps(truth),
-            "Occ. of overlapping pairs": [100 * pairs[pairs > 0].mean() for pairs in overlaps if pairs.any()],
+            "Occ. of overlapping pairs": [of_touching for _, of_touching in overlaps if of_touching],
         }
         categories = {source.query.class_name} if source.query else set(truth.labels.tolist())
         counts = len(frames), len(np.unique(truth.ids)), len(truth.ids)
@@ -116,13 +116,20 @@ def _pairs(matrix: Any) -> Floats:
     return np.asarray(matrix[np.triu_indices(len(matrix), 1)])
 
 
+def _mean_overlaps(boxes: Floats) -> tuple[float, float]:
+    """The mean IoU in percent of all pairs, and of those that overlap."""
+    iou = ious(boxes, boxes)
+    np.fill_diagonal(iou, 0)
+    total = 100 * float(iou.sum())
+    return total / (iou.size - len(iou)), total / max(int(np.count_nonzero(iou)), 1)
+
+
 def _deepest_pile(boxes: Floats) -> int:
     """The most boxes over one point. Some such point has one box's left edge and one box's top."""
-    across, down = (
-        ((boxes[:, axis] <= boxes[:, axis, None]) & (boxes[:, axis, None] < boxes[:, axis + 2])).astype(np.float32)
-        for axis in (0, 1)
-    )
-    return int((across @ down.T).max(initial=0))
+    across, down = (np.searchsorted(np.sort(boxes[:, axis]), boxes[:, axis::2]) for axis in (0, 1))
+    changes = np.zeros((len(boxes) + 1,) * 2, np.int16)  # over a grid of those edges
+    np.add.at(changes, (across[:, :, None], down[:, None, :]), np.array([[1, -1], [-1, 1]], np.int16))
+    return int(changes.cumsum(axis=0, dtype=np.int16).cumsum(axis=1, dtype=np.int16).max())
 
 
 def _step_overlaps(truth: Objects) -> Floats:

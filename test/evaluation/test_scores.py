@@ -1,3 +1,4 @@
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -209,3 +210,49 @@ def test_the_switches_found_are_as_many_as_trackeval_counts(seed):
     judged = judge(truth, tracks, np.arange(1, 26))
     counted = scores.summary([scores.tally(truth, tracks, judged)])["IDSW"]
     assert len(list(switches.find_switches(truth, tracks, judged))) == counted > 0
+
+
+@pytest.mark.parametrize(("objects", "tracks"), [(4, 9), (9, 4), (0, 3), (3, 0)])
+def test_the_identity_measures_are_trackevals(objects, tracks):
+    rng = np.random.default_rng(objects)
+    truth, shown = (
+        Objects.of(
+            np.repeat(FRAMES, count),
+            np.concatenate([rng.permutation(count + 2)[:count] for _ in FRAMES]),
+            np.tile(rng.uniform(0, 12, (20 * count, 2)), 2) + np.array([0, 0, 20, 20]),
+            [""] * 20 * count,
+        )
+        for count in (objects, tracks)
+    )
+    judged = judge(truth, shown, np.array(FRAMES))
+    data = {"similarity_scores": [x.iou for x in judged], "num_gt_ids": objects + 2, "num_tracker_ids": tracks + 2}
+    data |= {"gt_ids": [truth.ids[x.truth] for x in judged], "tracker_ids": [shown.ids[x.tracks] for x in judged]}
+    data |= {"num_gt_dets": 20 * objects, "num_tracker_dets": 20 * tracks}
+    assert scores.tally(truth, shown, judged)["Identity"] == trackeval.metrics.Identity().eval_sequence(data)
+
+
+def test_many_short_tracks_and_one_long_label_take_little_memory():
+    write_rows("seq/gt/gt.txt", [(n, i, 20 * i, 0, 10, 10) for n in range(1, 301) for i in range(10)])
+    rows = [(n, 10 * n + i, 20 * i, 0, 10, 10, "a") for n in range(1, 301) for i in range(10)]
+    write_rows("tracks.txt", [["frame,id,x,y,w,h,class"], (1, 0, 0, 50, 9, 9, "a" * 10_000), *rows])
+    tracemalloc.start()
+    found = evaluated("seq --tracks tracks.txt --fps 10")["overall"][0]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found["IDF1"] == pytest.approx(100 * 2 * 10 / (3000 + 3001), abs=0.001)
+    assert peak < 60e6  # a square of the ids takes 72 MB, and the labels at one width 120 MB
+
+
+@pytest.mark.parametrize(
+    ("frames", "boxes", "renamed", "classes", "cause"),
+    [
+        (1, 5001, 0, 1, "25,000,000 pairs"),
+        (21, 5000, 0, 1, "500,000,000 pairs"),
+        (50, 100, 100, 1, "20,000,000 pairs"),
+        (1, 201, 0, 201, "201 classes"),
+    ],
+)
+def test_what_is_too_large_to_score_is_refused(frames, boxes, renamed, classes, cause, capsys):
+    rows = [(n, renamed * n + i, i, 0, 9, 9, 1, i % classes) for n in range(1, frames + 1) for i in range(boxes)]
+    write_rows("seq/gt/gt.txt", rows)
+    assert cause in refusal("eval seq --tracks seq/gt/gt.txt", capsys)

@@ -1,10 +1,11 @@
 import json
+import tracemalloc
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from recorded import g2mot, write_rows
+from recorded import g2mot, refusal, write_rows
 
 
 def statistics(options=""):
@@ -39,3 +40,19 @@ def test_density_is_the_peak_of_a_heat_map(seed):
         heat[y : y + h, x : x + w] += 1
     write_rows("seq/gt/gt.txt", [(1, name, *box) for name, box in enumerate(boxes)])
     assert statistics()["Den."]["value"] == heat.max()
+
+
+def test_memory_does_not_follow_the_pairs_of_all_frames():
+    write_rows("seq/gt/gt.txt", [(1, 1, 0, 0, 9, 9)])
+    statistics()  # imports
+    write_rows("seq/gt/gt.txt", [(n, i, 5 * i, 0, 9, 9) for n in range(1, 41) for i in range(500)])
+    tracemalloc.start()
+    assert statistics()["Den."]["value"] == 2
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 25e6  # the pairs take 40 MB
+
+
+def test_too_many_objects_in_a_frame_are_refused(capsys):
+    write_rows("seq/gt/gt.txt", [(1, i, i, 0, 9, 9) for i in range(2001)])
+    assert "limit of 2,000 objects" in refusal("stats seq", capsys)

@@ -96,3 +96,11 @@ def test_tuning_needs_truth(capsys):
     write_sequence("seq")
     Path("seq/gt/gt.txt").unlink()
     assert "no ground truth" in refusal("tune seq -o out.yaml", capsys)
+
+
+def test_a_proposal_costs_no_more_after_many_trials(monkeypatch):
+    shown = []
+    monkeypatch.setattr(search.optuna.Study, "add_trial", lambda _, trial: shown.append(trial))
+    where = {"a": search.FloatDistribution(0, 1)}
+    search.propose(where, [search.Trial({"a": 0.5}, 50.0)] * 1000, 0)
+    assert len(shown) == 200

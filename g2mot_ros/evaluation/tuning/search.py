@@ -19,6 +19,7 @@ BATCH = 4  # trials proposed together. It is fixed, so that the outcome does not
 _SECTIONS = ("motion", "associator", "lifecycle")  # the embedder's results are cached
 _FREED = 3
 _RANDOM_TRIALS = 16
+_REMEMBERED = 200  # TPE's time grows with each trial that it is shown
 _FACTOR = 4  # a scale may shrink or grow this much
 _SHARE = 0.3  # a bounded quantity may move this share of its range
 _NARROW = 2  # a range no wider than this, from zero or near its own top, is of a bounded quantity
@@ -47,7 +48,7 @@ def propose(where: dict[str, BaseDistribution], history: list[Trial], seed: int)
     chance = random.Random(f"{seed} {len(history)}")
     sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=chance.getrandbits(32))
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    for values, hota in history:
+    for values, hota in history[-_REMEMBERED:]:
         if hota is not None:
             study.add_trial(optuna.trial.create_trial(params=values, distributions=where, value=hota))
     proposals = []
