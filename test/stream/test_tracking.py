@@ -1,9 +1,11 @@
 import itertools
+import subprocess
+import sys
 from collections import deque
 
 import numpy as np
 import pytest
-from numba.core.dispatcher import Dispatcher
+from numba.core.event import install_recorder
 
 pytest.importorskip("rclpy")
 
@@ -208,15 +210,22 @@ def test_images_can_be_shown_although_the_tracker_ignores_them():
     assert not stream.problems
 
 
+def count_live_compilations(preset):
+    """In the node's order: boxes alone, and then a camera. Decoded images are read-only, which is another type."""
+    stream, frames, counts = Stream(Tracker.from_preset(preset)), enumerate(scene.frames()), []
+    for camera, prepare in ((False, lambda: stream.warm_up(images=False)), (True, stream.prepare_images)):
+        prepare()
+        with install_recorder("numba:compiler_lock") as compiler:
+            for number, frame in itertools.islice(frames, 20):
+                if camera:
+                    stream.add_image(serialize_message(image_message(header_at(number * 10**8), frame.image)), 0)
+                play(stream, [boxes_at(number / 10, frame.boxes)])
+        counts.append(len(compiler.buffer))
+    print(stream.tracker.counts.frames, *counts)
+
+
 @pytest.mark.parametrize("preset", ["auto", "kam_sort"])
-def test_no_live_frame_compiles_after_warm_up(preset, monkeypatch):
-    """Decoded images are read-only, which to Numba is another type."""
-    stream, compiled = Stream(Tracker.from_preset(preset)), []
-    stream.warm_up()
-    compile_kernel = Dispatcher.compile
-    monkeypatch.setattr(Dispatcher, "compile", lambda *call: compiled.append(call) or compile_kernel(*call))
-    for number, frame in enumerate(itertools.islice(scene.frames(), 20)):
-        stream.add_image(serialize_message(image_message(header_at(number * 10**8), frame.image)), 0)
-        play(stream, [boxes_at(number / 10, frame.boxes)])
-    assert stream.tracker.counts.frames == 20
-    assert not compiled
+def test_no_live_frame_compiles_after_warm_up(preset):
+    """In a process of its own, since in this one other tests have loaded every kernel."""
+    code = f"import runpy; runpy.run_path({__file__!r})['count_live_compilations']({preset!r})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["40", "0", "0"]
