@@ -26,8 +26,9 @@ setup(
         "cpu": [f"onnxruntime>=1.19; {ELSEWHERE}"],
         "cluster": ["distributed>=2024.1"],
         "eval": ["matplotlib>=3.7", "optuna>=4", "scikit-learn>=1.4", "trackeval>=1.3"],
-        "grounding": ["huggingface-hub>=0.23", "pillow>=9.1", "tokenizers>=0.19"],
-        "train": ["onnx>=1.16", "torch>=2.4", "transformers>=4.40"],
+        # tokenizers 1 has another interface, and transformers cannot be installed beside it.
+        "grounding": ["huggingface-hub>=0.23", "pillow>=9.1", "tokenizers>=0.19,<1"],
+        "train": ["onnx>=1.16", "torch>=2.4", "transformers>=4.57"],
         "test": ["hypothesis", "onnx>=1.16", "pytest"],
     },
     entry_points={

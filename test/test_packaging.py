@@ -2,16 +2,33 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import PathDistribution
+
+import pytest
+from packaging.requirements import Requirement
 
 
-def test_a_wheel_built_from_the_sdist_holds_every_file_of_the_package(sources, tmp_path):
+@pytest.fixture(scope="module")
+def wheel(sources, tmp_path_factory):
+    """Built from the sdist, beside a copy of the sources."""
+    tmp_path = tmp_path_factory.mktemp("sources")
     for source in sources:
         (shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / source.name)
-    package = (tmp_path / "g2mot_ros").rglob("*")
-    expected = {str(x.relative_to(tmp_path)) for x in package if x.is_file() and "__pycache__" not in x.parts}
     build = "from setuptools.build_meta import build_sdist; build_sdist('dist')"
     subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
     pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-index", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "--no-cache-dir", *tmp_path.glob("dist/*.tar.gz")], cwd=tmp_path, check=True)
-    (wheel,) = tmp_path.glob("*.whl")
+    (built,) = tmp_path.glob("*.whl")
+    return built
+
+
+def test_a_wheel_built_from_the_sdist_holds_every_file_of_the_package(wheel):
+    package = (wheel.parent / "g2mot_ros").rglob("*")
+    expected = {str(x.relative_to(wheel.parent)) for x in package if x.is_file() and "__pycache__" not in x.parts}
     assert expected - set(zipfile.ZipFile(wheel).namelist()) == set()
+
+
+def test_the_grounding_extra_takes_only_a_tokenizers_that_can_encode(wheel):
+    (metadata,) = (each for each in zipfile.Path(wheel).iterdir() if each.name.endswith(".dist-info"))
+    allowed = {each.name: each.specifier for each in map(Requirement, PathDistribution(metadata).requires)}
+    assert list(allowed["tokenizers"].filter(["0.23.3", "1.0.1"])) == ["0.23.3"]
