@@ -35,6 +35,8 @@ def load(model: str) -> Any:
         raise ValueError(f"the model {model} is not a DETR with a plain ResNet")
     if depths := _TIMM_DEPTHS.get(config.pop("backbone", None)):
         config["backbone_config"] = transformers.ResNetConfig.from_dict({"depths": depths, "out_features": ["stage4"]})
+        # Older releases of transformers would otherwise fill these in for timm.
+        config |= {"backbone": None, "use_timm_backbone": False, "use_pretrained_backbone": False}
         weights = {_renamed(name): tensor for name, tensor in weights.items()}
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     kind: Any = transformers.DetrForObjectDetection
