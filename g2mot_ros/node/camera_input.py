@@ -20,8 +20,10 @@ class CameraInput:
         self.preparation = Preparation(self._load, "tracker", stream.tracker.config)
         self._node, self._endpoint, self._stream, self._compressed = node, endpoint, stream, compressed
         self._wanted = self._present = self._announced = False
-        if self.asked_for or (stream.tracker.uses_images and self._publishers()):
+        if self.asked_for:
             self.preparation.run()
+        elif stream.tracker.uses_images and self._publishers():
+            self.preparation.attempt()
 
     @property
     def state(self) -> InputState | None:

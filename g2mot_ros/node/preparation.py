@@ -22,11 +22,11 @@ class Preparation:
 
     def __init__(self, load: Callable[[], None], kernels: Literal["tracker", "space"], config: Config) -> None:
         self.begun = self.done = False
-        self.fault = ""  # why `start` failed
+        self.fault = ""  # why an attempt failed
         self._load = load
         self._command = [sys.executable, "-m", __name__, kernels, json.dumps(config.flat())]
         self._cancelled = threading.Event()
-        self._thread = threading.Thread(target=self._run_aside, name="preparation")
+        self._thread = threading.Thread(target=self.attempt, name="preparation")
 
     def run(self) -> None:
         """Prepare now, and raise what `load` raises."""
@@ -41,8 +41,15 @@ class Preparation:
             self._load()
         self.done = True
 
+    def attempt(self) -> None:
+        """Prepare now, for an input that frames can do without."""
+        try:
+            self.run()
+        except Exception as error:  # a plugin may raise anything
+            self.fault = str(error) if isinstance(error, ValueError) else repr(error)
+
     def start(self) -> None:
-        """Prepare while frames go on, unless that has begun."""
+        """Attempt it while frames go on, unless it has begun."""
         if not self.begun:
             self.begun = True
             self._thread.start()
@@ -51,12 +58,6 @@ class Preparation:
         self._cancelled.set()
         if self._thread.is_alive():
             self._thread.join()
-
-    def _run_aside(self) -> None:
-        try:
-            self.run()
-        except Exception as error:  # a plugin may raise anything
-            self.fault = str(error) if isinstance(error, ValueError) else repr(error)
 
     def _fill_cache(self) -> None:
         """Its own session keeps Ctrl-C from ending the process, after which `load` would compile here."""

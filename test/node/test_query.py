@@ -68,6 +68,8 @@ def write_dino(folder):
 
 
 def test_the_default_detector_stands_in_only_until_another_publishes(start, tmp_path):
+    for name in ("huggingface_hub", "PIL", "tokenizers"):
+        pytest.importorskip(name)
     robot = Robot(start(node_with(["query:=red car", f"detector.model:={tmp_path}", "embedder.plugin:=none"])))
     robot.publisher("image")
     assert robot.told("query", "cannot be loaded: the model folder")[0] == ERROR

@@ -135,6 +135,7 @@ def test_a_tracker_that_needs_no_images_takes_them_only_while_the_debug_image_is
     client.wait_until(lambda: client.node.count_subscribers("image"), "a subscription to the camera")
     robot.track(1, [(700, 10, 790, 50)])
     robot.film(image_at(1.1, np.full((1080, 1920, 3), 99, np.uint8)))
+    robot.await_figure("images", "received", 1)  # the camera has been silent, so the frame would not wait
     robot.track(1.1)
     client.wait_until(lambda: len(seen) == 2, "two debug images")
     assert [(each.width, each.height, each.data[-1]) for each in seen] == [(800, 480, 40), (1920, 1080, 99)]
