@@ -2,7 +2,6 @@
 
 from typing import Literal, TypeAlias
 
-import cv2
 import numpy as np
 
 from g2mot_ros.core.arrays import Image, Ints
@@ -11,18 +10,13 @@ ColourSpace: TypeAlias = Literal["gray", "rgb", "hsv", "hls", "lab", "luv"]
 
 COLOUR_SPACE_KEY = "g2mot.colour_space"  # in the metadata of a trained model
 
-_FROM_BGR = {
-    "gray": cv2.COLOR_BGR2GRAY,
-    "rgb": cv2.COLOR_BGR2RGB,
-    "hsv": cv2.COLOR_BGR2HSV_FULL,
-    "hls": cv2.COLOR_BGR2HLS_FULL,
-    "lab": cv2.COLOR_BGR2LAB,
-    "luv": cv2.COLOR_BGR2LUV,
-}
+_CODES = {"gray": "GRAY", "rgb": "RGB", "hsv": "HSV_FULL", "hls": "HLS_FULL", "lab": "LAB", "luv": "LUV"}
 
 
 def crop(image: Image, boxes: Ints, width: int, height: int) -> Image:
     """Stretch each box's content to one size: (N, height, width, 3). The boxes lie inside the image."""
+    import cv2  # only now: it takes 25 MB, and the tracker may never be given an image
+
     patches = np.empty((len(boxes), height, width, 3), np.uint8)
     for patch, (left, top, right, bottom) in zip(patches, boxes.tolist(), strict=True):
         # Sampling at twice the size, then halving, averages 16 pixels into one whatever the box's size.
@@ -34,6 +28,8 @@ def crop(image: Image, boxes: Ints, width: int, height: int) -> Image:
 
 def in_colour_space(patches: Image, space: ColourSpace) -> Image:
     """Convert BGR patches (N, H, W, 3) to (N, H, W, channels), each channel from 0 to 255."""
+    import cv2
+
     count, height, width, _ = patches.shape
-    converted = cv2.cvtColor(patches.reshape(count * height, width, 3), _FROM_BGR[space])
+    converted = cv2.cvtColor(patches.reshape(count * height, width, 3), getattr(cv2, f"COLOR_BGR2{_CODES[space]}"))
     return np.asarray(converted, np.uint8).reshape(count, height, width, -1)
