@@ -28,6 +28,7 @@ from g2mot_ros.core import arrays
 from g2mot_ros.stream.cdr import NANOSECONDS
 
 DEADLINE_S = 180.0  # long enough for a first run's compilation on a busy machine
+REPLY_S = 60.0
 DEPTH = 100
 KEPT_ANSWERS = 10_000
 
@@ -102,9 +103,12 @@ class Client:
         if name not in self._services:
             self._services[name] = self.node.create_client(kind, f"g2mot/{name}")
         self.wait_until(self._services[name].service_is_ready, name)
-        future = self._services[name].call_async(kind.Request(**request))
-        self.wait_until(future.done, f"a reply from {name}")
-        return future.result()
+        first, patience = self._services[name].call_async(kind.Request(**request)), time.monotonic() + REPLY_S
+        self.wait_until(lambda: first.done() or time.monotonic() > patience, f"a reply from {name}")
+        # Fast DDS drops a reply if the server has not yet discovered its client.
+        again = first if first.done() else self._services[name].call_async(kind.Request(**request))
+        self.wait_until(lambda: first.done() or again.done(), f"a reply from {name}")
+        return (first if first.done() else again).result()
 
     def publisher(self, kind: Any, topic: str, reliability: ReliabilityPolicy = ReliabilityPolicy.RELIABLE) -> Any:
         """A publisher that the tracker has subscribed to."""

@@ -14,6 +14,7 @@ from numba.core import event
 
 from g2mot_ros.core.config import Config, resolve
 from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.stream.problems import explained
 from g2mot_ros.stream.tracking import Stream
 
 
@@ -46,7 +47,7 @@ class Preparation:
         try:
             self.run()
         except Exception as error:  # a plugin may raise anything
-            self.fault = str(error) if isinstance(error, ValueError) else repr(error)
+            self.fault = explained(error)
 
     def start(self) -> None:
         """Attempt it while frames go on, unless it has begun."""

@@ -15,6 +15,7 @@ from g2mot_ros.node.health import Level, Status
 from g2mot_ros.node.parameters import DECLARED_BY_ROS, declare_parameters
 from g2mot_ros.node.qos import endpoints
 from g2mot_ros.node.relay import Relay
+from g2mot_ros.stream.problems import explained
 
 FOLLOW_PERIOD_S = 0.25
 DIAGNOSTICS_PERIOD_S = 1.0
@@ -52,7 +53,7 @@ class TrackerNode(LifecycleNode):  # type: ignore[misc]
         try:
             self._relay = Relay(self, self.config, self._endpoints)
         except Exception as error:  # rclpy would fail the transition without a word of why
-            cause = f"Cannot configure: {error if isinstance(error, ValueError) else repr(error)}"
+            cause = f"Cannot configure: {explained(error)}"
             self.get_logger().error(cause)
             self._rest(cause, Level.ERROR)
             return TransitionCallbackReturn.FAILURE

@@ -10,7 +10,7 @@ from g2mot_ros.core.protocols import Found
 from g2mot_ros.stream.cdr import MessageError, Reader
 from g2mot_ros.stream.detections import ORIENTATION_W, POSE_DOUBLES, Detections
 from g2mot_ros.stream.images import Decoder
-from g2mot_ros.stream.problems import Problem
+from g2mot_ros.stream.problems import Problem, explained
 
 
 class Detected(NamedTuple):
@@ -33,7 +33,7 @@ def detect(message: bytes, arrival_s: float, decode: Decoder, find: Callable[[Im
     try:
         boxes, scores, labels = find(image)
     except Exception as error:  # a plugin may raise anything, and the next frame may be fine
-        return Undetected(Problem.DETECTOR_FAILED, str(error) if isinstance(error, ValueError) else repr(error))
+        return Undetected(Problem.DETECTOR_FAILED, explained(error))
     poses = np.zeros((len(boxes), POSE_DOUBLES))
     poses[:, ORIENTATION_W] = 1
     return Detected(Detections(header, boxes, np.zeros(len(boxes)), scores, labels, poses), image, arrival_s)

@@ -31,3 +31,8 @@ class Problem(Enum):
 
 # Called with a problem, and the particulars of this occurrence.
 Note: TypeAlias = Callable[[Problem, str], None]
+
+
+def explained(error: Exception) -> str:
+    """Our own errors are written to be read. Any other needs its type."""
+    return str(error) if isinstance(error, ValueError) else repr(error)

@@ -5,9 +5,12 @@ import importlib
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from g2mot_ros.core.arrays import Image
 from g2mot_ros.core.config import Config
-from g2mot_ros.core.tracker import Tracker, Tracks
+from g2mot_ros.core.tracker import Tracker
+from g2mot_ros.core.tracks import REPORT, Tracks
 from g2mot_ros.grounding.tracker import GroundedTracker
 from g2mot_ros.stream import own_detections
 from g2mot_ros.stream.backlog import Backlog
@@ -18,7 +21,7 @@ from g2mot_ros.stream.label_info import decode_label_info
 from g2mot_ros.stream.own_detections import Detected, Undetected
 from g2mot_ros.stream.pairing import Pairing
 from g2mot_ros.stream.pixel_space import FitCheck, in_image_pixels
-from g2mot_ros.stream.problems import Note, Problem
+from g2mot_ros.stream.problems import Note, Problem, explained
 from g2mot_ros.stream.settings import StreamSettings
 from g2mot_ros.stream.space.places import Hints, Places
 from g2mot_ros.stream.space.views import Request, View, Views
@@ -88,7 +91,7 @@ class Stream:
         self._pairing = Pairing[_Frame](self.settings, self.note)
         self.views = Views[tuple[_Frame, bytes | None]](self.settings, fixed_frame, self.note)
         self._locator: Locator | None = None
-        self._may_compile = True
+        self._may_compile, self._images_ready = True, False
         self._backlog = Backlog[tuple[_Frame, bytes | None, View | None]](self.note)
         self._fit = FitCheck(self.note)
         self._now_s = 0.0
@@ -112,13 +115,14 @@ class Stream:
         """
         self._may_compile = False
         self.tracker.warm_up(images=images)
-        nothing = decode_detections(_EMPTY_ARRAY)
-        encode_tracks(Tracker(self.tracker.config).update(nothing.boxes, nothing.scores, stamp=0), nothing, "")
+        self._images_ready = images
+        encode_tracks(Tracks(np.empty(0, REPORT), {}), decode_detections(_EMPTY_ARRAY), "")
 
     def prepare_images(self) -> None:
         """Load what images need, on any thread."""
         importlib.import_module("cv2")
         self.tracker.warm_up()
+        self._images_ready = True
 
     def prepare_space(self) -> None:
         """Load and compile 3D. Call it once, on any thread: meanwhile, frames go on in pixels."""
@@ -146,6 +150,8 @@ class Stream:
         settings.check_frame(self.views.fixed_frame)
         if config != self.tracker.config:
             self.tracker.reconfigure(config)
+            if not self._may_compile:  # a switch may turn on code or a network that no frame has needed yet
+                self.tracker.warm_up(images=self._images_ready)
             self._before_jump = None
         self.settings = self._timeline.settings = self._pairing.settings = settings
         self.views.configure(settings)
@@ -288,7 +294,7 @@ class Stream:
             )
             places = self._place(locator, tracks, frame, view) if view and locator else None
         except Exception as error:  # a plugin may raise anything, and the next frame may be fine
-            self.note(Problem.TRACKER_FAILED, repr(error))
+            self.note(Problem.TRACKER_FAILED, explained(error))
             return None
         return Answer(detections, image, tracks, self._id_prefix, arrival_s, places)
 

@@ -211,9 +211,14 @@ def test_images_can_be_shown_although_the_tracker_ignores_them():
 
 
 def count_live_compilations(preset):
-    """In the node's order: boxes alone, and then a camera. Decoded images are read-only, which is another type."""
-    stream, frames, counts = Stream(Tracker.from_preset(preset)), enumerate(scene.frames()), []
-    for camera, prepare in ((False, lambda: stream.warm_up(images=False)), (True, stream.prepare_images)):
+    """In the node's order: boxes alone, a camera, a live change. Decoded images are read-only, which is another type."""
+    blind = {"associator.look_weight": 0} if preset == "auto" else {}
+    stream, frames, counts = Stream(Tracker.from_preset(preset, blind)), enumerate(scene.frames()), []
+    for camera, prepare in (
+        (False, lambda: stream.warm_up(images=False)),
+        (True, stream.prepare_images),
+        (True, lambda: stream.reconfigure(Tracker.from_preset(preset).config, stream.settings)),
+    ):
         prepare()
         with install_recorder("numba:compiler_lock") as compiler:
             for number, frame in itertools.islice(frames, 20):
@@ -228,4 +233,4 @@ def count_live_compilations(preset):
 def test_no_live_frame_compiles_after_warm_up(preset):
     """In a process of its own, since in this one other tests have loaded every kernel."""
     code = f"import runpy; runpy.run_path({__file__!r})['count_live_compilations']({preset!r})"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["40", "0", "0"]
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["60", "0", "0", "0"]
