@@ -211,7 +211,7 @@ def test_images_can_be_shown_although_the_tracker_ignores_them():
 
 
 def count_live_compilations(preset):
-    """In the node's order: boxes alone, a camera, a live change. Decoded images are read-only, which is another type."""
+    """In the node's order: boxes alone, a camera, a live change. Decoded images are read-only, another type."""
     blind = {"associator.look_weight": 0} if preset == "auto" else {}
     stream, frames, counts = Stream(Tracker.from_preset(preset, blind)), enumerate(scene.frames()), []
     for camera, prepare in (
