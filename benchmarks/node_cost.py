@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from node_rig import LOOPBACK, Scene, cpu_s, play
+from node_rig import LOOPBACK, Scene, cpu_s, play, resident_mb
 from vision_msgs.msg import Detection2DArray
 
 from g2mot_ros.node import client
@@ -31,6 +31,7 @@ class Side:
         self.latencies_ms += play(self._peer, self._channels, range(first, first + frames), self._rate_hz)
         self.cpu_s += cpu_s(self._peer.process.pid) - before_s
         self.sent += frames
+        self.memory_mb = sum(resident_mb(self._peer.process.pid, kind) for kind in ("RssAnon", "RssFile"))
         self.tracks += [len(decode_detections(message).boxes) for _, message in self._peer.answers]
 
     @property
@@ -51,7 +52,7 @@ def compare(boxes, arguments):
     return [
         f"| {boxes} | {side.name} | {side.cpu_ms:.2f} | {side.cpu_ms / sides[1].cpu_ms:.3f} | "
         f"{np.percentile(side.latencies_ms, 50):.2f} | {np.percentile(side.latencies_ms, 99):.2f} | "
-        f"{len(side.latencies_ms)} of {side.sent} | {np.mean(side.tracks):.1f} |"
+        f"{len(side.latencies_ms)} of {side.sent} | {np.mean(side.tracks):.1f} | {side.memory_mb:.0f} |"
         for side in sides
     ]
 
@@ -65,8 +66,8 @@ def main():
     arguments = parser.parse_args()
     with client.local_ros(LOOPBACK):
         rows = [row for boxes in arguments.boxes for row in compare(boxes, arguments)]
-    print("| Boxes | Node | CPU, ms a message | Share | p50, ms | p99, ms | Answered | Tracks a frame |")
-    print("|---|---|---|---|---|---|---|---|", *rows, sep="\n")
+    print("| Boxes | Node | CPU, ms a message | Share | p50, ms | p99, ms | Answered | Tracks a frame | Memory, MB |")
+    print("|---|---|---|---|---|---|---|---|---|", *rows, sep="\n")
 
 
 if __name__ == "__main__":

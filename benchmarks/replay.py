@@ -1,6 +1,5 @@
 """Replay of a detections-only bag, beside a plain script of rosbags and the `trackers` package's ByteTrack.
 
-    pip install trackers
     python benchmarks/replay.py MOT_FOLDER [--preset NAME]
 
 Each sequence under the folder becomes a bag. Both sides read it, track it and write MOTChallenge text, in turns and
@@ -9,14 +8,13 @@ of their own, on the first bag and on one ten times as long.
 """
 
 import argparse
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import supervision
+from commands import measured
 from rosbags.rosbag2 import Reader
 from trackers import ByteTrackTracker
 
@@ -26,14 +24,6 @@ from g2mot_ros.recordings.sequence_recording import SequenceRecording
 from g2mot_ros.recordings.sources import Source, find_sources
 from g2mot_ros.recordings.steps import Setup
 from g2mot_ros.recordings.tracking import track
-
-# Linux counts the parent's memory in a child's ru_maxrss, but not in VmHWM.
-PEAK = """
-import sys
-from g2mot_ros.cli.main import run
-assert run(sys.argv[1:]) == 0
-print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-"""
 
 
 def write_bag(recording: SequenceRecording, path: Path, laps: int = 1) -> None:
@@ -66,11 +56,6 @@ def cpu_seconds(function, *arguments) -> float:
     return time.process_time() - start
 
 
-def peak_mib(bag: Path, output: Path, preset: str) -> float:
-    command = [sys.executable, "-c", PEAK, "track", bag, "-o", output, "--preset", preset]
-    return int(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()[-1]) / 1024
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
@@ -98,7 +83,8 @@ def main() -> None:
         print(f"all: {totals[0]:.2f} s against {totals[1]:.2f} s, {totals[0] / totals[1]:.1f} times as fast")
         for laps in (1, 10):
             write_bag(recordings[0], bag, laps)
-            print(f"{laps * recordings[0].length} frames: peak memory {peak_mib(bag, text, arguments.preset):.1f} MiB")
+            _, megabytes = measured(["track", bag, "-o", text, "--preset", arguments.preset])
+            print(f"{laps * recordings[0].length} frames: peak memory {megabytes:.1f} MB")
 
 
 if __name__ == "__main__":

@@ -8,13 +8,14 @@ from typing import TypeAlias
 import numpy as np
 
 from g2mot_ros.recordings.bag_recording import BagRecording
-from g2mot_ros.recordings.bags.messages import DETECTIONS, DETECTIONS_3D, as_boxes, boxes_message
+from g2mot_ros.recordings.bags.messages import DETECTIONS, DETECTIONS_3D
 from g2mot_ros.recordings.bags.writer import bag_writer
 from g2mot_ros.recordings.boxes import TrackWriter
 from g2mot_ros.recordings.files import written_atomically
 from g2mot_ros.recordings.recording import Recording
 from g2mot_ros.recordings.seqinfo import seqinfo_text
 from g2mot_ros.recordings.steps import Setup, Step
+from g2mot_ros.stream.detections import Detections
 from g2mot_ros.stream.space.messages import encode_markers, encode_tracks_3d
 from g2mot_ros.stream.state import encode_state
 from g2mot_ros.stream.tracks import encode_tracks
@@ -68,12 +69,8 @@ def _bag(path: Path, _: Recording, setup: Setup) -> Iterator[Writer]:
 
         def write(step: Step) -> None:
             tracks, time_ns = step.tracks, step.header.stamp_ns if step.received_ns is None else step.received_ns
-            if step.detections:
-                message = encode_tracks(tracks, step.detections, setup.id_prefix)
-            else:
-                names = (f"{setup.id_prefix}{number}" for number in tracks.ids.tolist())
-                message = boxes_message(step.header, as_boxes(names, tracks.boxes, tracks.scores, tracks.labels))
-            record("/tracks", DETECTIONS, time_ns, message)
+            source = step.detections or Detections.plain(step.header, step.boxes, step.scores, [])
+            record("/tracks", DETECTIONS, time_ns, encode_tracks(tracks, source, setup.id_prefix))
             record(
                 "/tracks/state", "sensor_msgs/msg/PointCloud2", time_ns, encode_state(tracks, step.header, step.places)
             )

@@ -43,6 +43,13 @@ class Detections:
     labels: list[str]
     poses: Floats
 
+    @classmethod
+    def plain(cls, header: Header, boxes: Floats, scores: Floats, labels: list[str]) -> "Detections":
+        """Boxes that came from no message: upright, and with the identity as their pose."""
+        poses = np.zeros((len(boxes), POSE_DOUBLES))
+        poses[:, ORIENTATION_W] = 1.0
+        return cls(header, boxes, np.zeros(len(boxes)), scores, labels, poses)
+
 
 class Payload(NamedTuple):
     """The same bytes at each width of number: CDR's alignment makes every number an element of one of these."""

@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from g2mot_ros.core.arrays import Image
 from g2mot_ros.core.protocols import Found
 from g2mot_ros.stream.cdr import MessageError, Reader
-from g2mot_ros.stream.detections import ORIENTATION_W, POSE_DOUBLES, Detections
+from g2mot_ros.stream.detections import Detections
 from g2mot_ros.stream.images import Decoder
 from g2mot_ros.stream.problems import Problem, explained
 
@@ -34,6 +32,4 @@ def detect(message: bytes, arrival_s: float, decode: Decoder, find: Callable[[Im
         boxes, scores, labels = find(image)
     except Exception as error:  # a plugin may raise anything, and the next frame may be fine
         return Undetected(Problem.DETECTOR_FAILED, explained(error))
-    poses = np.zeros((len(boxes), POSE_DOUBLES))
-    poses[:, ORIENTATION_W] = 1
-    return Detected(Detections(header, boxes, np.zeros(len(boxes)), scores, labels, poses), image, arrival_s)
+    return Detected(Detections.plain(header, boxes, scores, labels), image, arrival_s)
