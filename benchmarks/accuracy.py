@@ -9,11 +9,12 @@ python benchmarks/accuracy.py DATA rates --plot FILE    HOTA against frame rate
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from cells import REGIMES, score, sets_in
+from cells import DISTORTIONS, REGIMES, score, sets_in
 from contenders import installed_peers
 from tables import print_table
 
@@ -60,7 +61,8 @@ def measure(options, regimes, names):
     """Summaries by set, regime and name."""
     cells = list(product(options.sets, regimes, names))
     with ProcessPoolExecutor(options.jobs) as pool:
-        summaries = pool.map(score, *zip(*cells, strict=True), [options.images] * len(cells))
+        scorer = partial(score, images=options.images, distortion=options.distort)
+        summaries = pool.map(scorer, *zip(*cells, strict=True))
         return dict(zip(cells, summaries, strict=True))
 
 
@@ -115,6 +117,7 @@ if __name__ == "__main__":
     parser.add_argument("table", choices=TABLES)
     parser.add_argument("--images", action="store_true", help="give the trackers the pictures")
     parser.add_argument("--sets", nargs="+", help="only these")
+    parser.add_argument("--distort", choices=DISTORTIONS, default="none", help="change our input, and not the peers'")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--plot", type=Path, default=Path("rates.png"))
     arguments = parser.parse_args()

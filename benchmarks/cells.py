@@ -14,6 +14,15 @@ from g2mot_ros.recordings.sources import Source
 
 REGIMES = ("native", "5 Hz", "bursty")
 BURST_S = 0.2
+# Changes to the input that should not matter: a factor on coordinates, a map of scores, and a clock.
+DISTORTIONS = {
+    "none": {},
+    "half-scores": {"rescore": lambda scores: scores / 2},
+    "root-scores": {"rescore": np.sqrt},
+    "small": {"scale": 0.25},
+    "large": {"scale": 4.0},
+    "jitter": {"origin_s": 1.8e9, "jitter_s": 0.002},
+}
 
 
 def sets_in(data: Path) -> list[Path]:
@@ -37,7 +46,13 @@ def delivered(recording: SequenceRecording, regime: str) -> tuple[np.ndarray, fl
     return np.arange(length) % stride == 0, rate_hz / stride
 
 
-def run(recording: SequenceRecording, regime: str, name: str, padded: bool) -> scores.Tally:
+def track_distorted(tracker, frame, scale=1.0, rescore=np.asarray, origin_s=0.0, jitter_s=0.0):
+    stamp = origin_s + frame.stamp + jitter_s * np.random.default_rng(frame.number).uniform(-1, 1)
+    boxes, ids = tracker.track(frame._replace(boxes=frame.boxes * scale, scores=rescore(frame.scores), stamp=stamp))
+    return boxes / scale, ids
+
+
+def run(recording: SequenceRecording, regime: str, name: str, padded: bool, distortion: str) -> scores.Tally:
     """`padded` sets a peer up for the camera's rate, with an empty frame for each lost one if it takes no stamps."""
     kept, rate_hz = delivered(recording, regime)
     rate_hz = recording.rate_hz if padded else rate_hz
@@ -45,7 +60,7 @@ def run(recording: SequenceRecording, regime: str, name: str, padded: bool) -> s
     answers, blank = [], None
     for frame in recording.sequence.frames():
         if kept[frame.number - 1]:
-            answers.append(tracker.track(frame))
+            answers.append(track_distorted(tracker, frame, **DISTORTIONS["none" if name in PEERS else distortion]))
             blank = frame._replace(boxes=frame.boxes[:0], scores=frame.scores[:0])
         elif padded and blank and not tracker.takes_stamps:
             tracker.track(blank)
@@ -61,8 +76,10 @@ def truth_of(recording: SequenceRecording) -> Objects:
     return recording.truth()[0]
 
 
-def score(folder: Path, regime: str, name: str, images: bool = False) -> dict[str, float]:
+def score(folder: Path, regime: str, name: str, images: bool = False, distortion: str = "none") -> dict[str, float]:
     """Where frames are lost, a peer gets the better of its two set-ups."""
     set_ups = (False, True) if name in PEERS and regime != "native" else (False,)
-    tallies = ([run(each, regime, name, padded) for each in recordings(folder, images)] for padded in set_ups)
+    tallies = (
+        [run(each, regime, name, padded, distortion) for each in recordings(folder, images)] for padded in set_ups
+    )
     return max(map(scores.summary, tallies), key=lambda summary: summary["HOTA"])
