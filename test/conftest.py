@@ -1,5 +1,6 @@
 """Fixtures for tests that need a real ROS 2. Without one, those tests skip."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,8 @@ def ros():
     pytest.importorskip("rclpy")
     from g2mot_ros.node.client import local_ros
 
+    # A domain for each of pytest's workers, since /tf and /clock have no namespace.
+    os.environ["ROS_DOMAIN_ID"] = str(50 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 50)
     with local_ros(ROOT / "scripts" / "loopback.xml"):
         yield
 
