@@ -82,6 +82,13 @@ def test_it_learns_what_a_detectors_scores_mean(seed, true_score, clutter_score)
     assert len(ids.get("ghost", [])) <= 5
 
 
+@seeds
+def test_clutter_that_scores_high_is_found_out_by_its_record(seed):
+    tracker, frames = Tracker(), list(with_clutter(seed, (0.87, 0.93), (0.67, 0.73), frames=600))
+    assert len(play(tracker, frames[:300])["ghost"]) > 5
+    assert len(play(tracker, frames[300:]).get("ghost", [])) <= 5
+
+
 @pytest.mark.parametrize("score", [0.0, -1.0, 0.12])
 def test_a_detector_with_one_score_for_everything_is_tracked(score):
     frames = [(n / 10, {"a": (box(3 * n, 0), score)}) for n in range(60)]
