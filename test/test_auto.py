@@ -84,9 +84,9 @@ def test_it_learns_what_a_detectors_scores_mean(seed, true_score, clutter_score)
 
 @seeds
 def test_clutter_that_scores_high_is_found_out_by_its_record(seed):
-    tracker, frames = Tracker(), list(with_clutter(seed, (0.87, 0.93), (0.67, 0.73), frames=600))
-    assert len(play(tracker, frames[:300])["ghost"]) > 5
-    assert len(play(tracker, frames[300:]).get("ghost", [])) <= 5
+    frames = list(with_clutter(seed, (0.87, 0.93), (0.67, 0.73), frames=600))
+    credulous = Tracker.from_preset("auto", {"lifecycle.score_patience": 1e9})
+    assert len(play(Tracker(), frames).get("ghost", [])) < len(play(credulous, frames)["ghost"]) / 10
 
 
 @pytest.mark.parametrize("score", [0.0, -1.0, 0.12])
