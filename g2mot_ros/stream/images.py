@@ -4,9 +4,9 @@ OpenCV takes 25 MB, so it is imported by the functions that use it.
 """
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -45,6 +45,30 @@ class PackedImage:
 # Called as convert(image, "bgr8"): cv_bridge's `imgmsg_to_cv2`, or rosbags-image's `image_to_cvimage`.
 Converter: TypeAlias = Callable[[Any, str], Any]
 Decoder: TypeAlias = Callable[[bytes], Image]
+
+
+class RawImage(NamedTuple):
+    """The fields of a sensor_msgs/Image. `data` is a view of the message."""
+
+    header: Header
+    height: int
+    width: int
+    encoding: str
+    is_bigendian: int
+    step: int
+    data: memoryview
+
+
+def read_image(message: bytes, encodings: Mapping[str, tuple[str, int]]) -> RawImage:
+    """Or MessageError, unless its sizes agree. `encodings` gives each valid one's kind and bytes in a pixel."""
+    reader = Reader(message)
+    header, height, width, encoding = reader.header(), reader.number("I"), reader.number("I"), reader.string()
+    is_bigendian, step, data = reader.number("B"), reader.number("I"), reader.octets()
+    if encoding not in encodings:
+        raise MessageError(f"its encoding is {encoding[:40]!r}; valid: {', '.join(encodings)}")
+    if not 0 < width * encodings[encoding][1] <= step or not 0 < height * step == len(data):
+        raise MessageError(f"{width}x{height} {encoding} does not fit a step of {step} and {len(data)} bytes of data")
+    return RawImage(header, height, width, encoding, is_bigendian, step, data)
 
 
 def decode_image(message: bytes, convert: Converter | None = None) -> Image:
@@ -105,14 +129,8 @@ def _unpack(message: bytes) -> PackedImage:
     """In eight bits and one YUV order: the converters round differently, and not every cv_bridge reads YUYV."""
     import cv2
 
-    reader = Reader(message)
-    _, height, width, encoding = reader.header(), reader.number("I"), reader.number("I"), reader.string()
-    is_bigendian, step, data = reader.number("B"), reader.number("I"), reader.octets()
-    if encoding not in ENCODINGS:
-        raise MessageError(f"its encoding is {encoding[:40]!r}; valid: {', '.join(ENCODINGS)}")
+    _, height, width, encoding, is_bigendian, step, data = read_image(message, ENCODINGS)
     plain, pixel_size = ENCODINGS[encoding]
-    if not 0 < width * pixel_size <= step or not 0 < height * step == len(data):
-        raise MessageError(f"{width}x{height} {encoding} does not fit a step of {step} and {len(data)} bytes of data")
     if plain == "yuv422" and width % 2:
         raise MessageError(f"{encoding} needs an even width, and it is {width}")
     _check_size(width, height)

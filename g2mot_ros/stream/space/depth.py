@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from g2mot_ros.core.arrays import Floats
-from g2mot_ros.stream.cdr import MessageError, Reader
+from g2mot_ros.stream.images import read_image
 
-# For each encoding, a pixel's type and its unit in metres (REP 118).
-ENCODINGS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0), "64FC1": ("f8", 1.0)}
+# For each encoding, NumPy's letter for a pixel's type, and its bytes.
+ENCODINGS = {"16UC1": ("u", 2), "mono16": ("u", 2), "32FC1": ("f", 4), "64FC1": ("f", 8)}
+UNITS_M = {"u": 0.001, "f": 1.0}  # REP 118
 SATURATED_MM, FARTHEST_M = 65_535, 1e4
 
 
@@ -32,14 +33,8 @@ class Depth:
 
 def decode_depth(message: bytes) -> Depth:
     """Or MessageError. No pixel is touched."""
-    reader = Reader(message)
-    header, height, width, encoding = reader.header(), reader.number("I"), reader.number("I"), reader.string()
-    is_bigendian, step, data = reader.number("B"), reader.number("I"), reader.octets()
-    if encoding not in ENCODINGS:
-        raise MessageError(f"its encoding is {encoding[:40]!r}; valid: {', '.join(ENCODINGS)}")
-    code, unit_m = ENCODINGS[encoding]
-    kind = np.dtype((">" if is_bigendian else "<") + code)
-    if not 0 < width * kind.itemsize <= step or not 0 < height * step == len(data):
-        raise MessageError(f"{width}x{height} {encoding} does not fit a step of {step} and {len(data)} bytes of data")
+    header, height, width, encoding, is_bigendian, step, data = read_image(message, ENCODINGS)
+    letter, size = ENCODINGS[encoding]
+    kind, unit_m = np.dtype(f"{'>' if is_bigendian else '<'}{letter}{size}"), UNITS_M[letter]
     pixels: NDArray[Any] = np.ndarray((height, width), kind, data, strides=(step, kind.itemsize))
     return Depth(header.frame_id.lstrip("/"), pixels, unit_m)
