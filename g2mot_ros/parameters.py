@@ -8,6 +8,7 @@ from g2mot_ros.core.config import SELECTORS, Config, checked, resolve, tracker_k
 from g2mot_ros.core.driver_settings import QOS, DriverSettings, QosOverride, StreamSettings, TopicSettings
 from g2mot_ros.core.settings import Declared, Settings, declared
 from g2mot_ros.grounding.settings import Grounding, resolve_grounding
+from g2mot_ros.identity.target import parse_wish
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,16 @@ class Parameters:
 
     def changed(self, changes: Mapping[str, Any]) -> "Parameters":
         """Raises ValueError for a bad value."""
-        if changes.get("query", "") is None:  # ROS would undeclare it
-            raise ValueError("query cannot be unset; an empty string tracks everything")
+        for name, effect in (("query", "tracks everything"), ("follow", "follows nothing")):
+            if changes.get(name, "") is None:  # ROS would undeclare it
+                raise ValueError(f"{name} cannot be unset; an empty string {effect}")
         return resolve_parameters({key: value for key, (value, _) in self.in_effect().items()} | dict(changes))
 
 
 def is_live(key: str, value: Any) -> bool:
     """Whether a parameter can change while the node runs."""
     section = key.partition(".")[0]
-    return section in ("stream", "query") or (section in SELECTORS and not isinstance(value, str))
+    return section in ("stream", "query", "follow") or (section in SELECTORS and not isinstance(value, str))
 
 
 def resolve_parameters(flat: Mapping[str, Any]) -> Parameters:
@@ -47,6 +49,8 @@ def resolve_parameters(flat: Mapping[str, Any]) -> Parameters:
     sections = (*SELECTORS, "detector", "grounding", "node", "query", "stream", QOS)
     loose = {key: value for key, value in flat.items() if not key.startswith(tuple(f"{name}." for name in sections))}
     loose.pop("query", None)
+    if "follow" in loose:
+        loose["follow"] = str(loose["follow"] if loose["follow"] is not None else "")  # an id may come as a number
     config = Parameters(
         checked(DriverSettings, loose, "", ["query", *(f"{name}.*" for name in sections if name != "query")]),
         checked(TopicSettings, _under("node.", flat), "node.", []),
@@ -55,6 +59,7 @@ def resolve_parameters(flat: Mapping[str, Any]) -> Parameters:
         resolve_grounding(flat),
         {end: _override(end, flat) for end in sorted({key.rpartition(".")[0] for key in _under(f"{QOS}.", flat)})},
     )
+    parse_wish(config.driver.follow, config.driver.id_prefix)
     config.stream.check_frame(config.driver.fixed_frame)
     return config
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from g2mot_ros.core.tracker import Tracker
 from g2mot_ros.core.tracks import NO_TRACKS
 from g2mot_ros.grounding.active_queries import ActiveQueries
+from g2mot_ros.identity.target import Target, Wish, parse_wish
 from g2mot_ros.messages.answers import CODECS, Answers
 from g2mot_ros.messages.cdr import LITTLE_ENDIAN, MessageError
 from g2mot_ros.messages.detections import Detections
@@ -34,13 +35,19 @@ class Pipeline:
         self.sync.space_ready = not live
         self.queries = ActiveQueries(parameters.grounding.settings, live=live)
         self.queries.ask(parameters.grounding.queries)
-        self.stages = [Stages(Tracker(parameters.tracker), self.queries, self.problems.note)]  # for each camera
+        self.stages = [self._new_stages(Tracker(parameters.tracker))]  # for each camera
+        self._wish: Wish | None = None  # until a camera has the target
+        self.follow()
         self._live, self._images_ready = live, False
 
     @property
     def tracker(self) -> Tracker:
         """The first camera's. Its counts are those of all."""
         return self.stages[0].tracker
+
+    @property
+    def target(self) -> Target | None:
+        return next((following.target for each in self.stages if (following := each.following)), None)
 
     @property
     def findings(self) -> tuple[list[str], list[str]]:
@@ -81,6 +88,12 @@ class Pipeline:
                 self.tracker.warm_up(images=self._images_ready, predict=False)
         self.parameters = parameters
         self.sync.configure(parameters.stream)
+
+    def follow(self) -> None:
+        """Choose the target afresh, as the parameters say. It is of the first camera that has one to choose."""
+        self._wish = parse_wish(self.parameters.driver.follow, self.parameters.driver.id_prefix)
+        for each in self.stages:
+            each.follow(self._wish)
 
     def reset(self, *, restart_ids: bool = False) -> None:
         """Forget the tracks, the time and the kept images. Call `flush` first, to answer what is waiting."""
@@ -134,11 +147,21 @@ class Pipeline:
             self.problems.note(Problem.SPACE_NOT_READY, advice)
         try:
             while frame.camera >= len(self.stages):
-                self.stages.append(Stages(self.tracker.sibling(), self.queries, self.problems.note))
-            return self.stages[frame.camera].process(frame, self.sync.settings)
+                self.stages.append(self._new_stages(self.tracker.sibling()))
+                self.stages[-1].follow(self._wish)
+            result = self.stages[frame.camera].process(frame, self.sync.settings)
         except Exception as error:  # a plugin may raise anything, and the next frame may be fine
             self.problems.note(Problem.TRACKER_FAILED, explained(error))
             return None
+        if self._wish and result.target and result.target.id:
+            self._wish = None
+            for each in self.stages[: frame.camera] + self.stages[frame.camera + 1 :]:
+                each.follow(None)
+        return result
+
+    def _new_stages(self, tracker: Tracker) -> Stages:
+        fixed = bool(self.parameters.driver.fixed_frame)
+        return Stages(tracker, self.queries, self.problems.note, in_fixed_frame=fixed)
 
     def _predict(self, request: Event, camera: int) -> Result | None:
         if not 0 <= camera < len(self.stages):

@@ -11,6 +11,7 @@ from g2mot_ros.core.tracker import Tracker
 from g2mot_ros.core.tracks import MAX_HORIZON_S, NO_TRACKS, Tracks
 from g2mot_ros.grounding.active_queries import ActiveQueries
 from g2mot_ros.grounding.selection import Selection
+from g2mot_ros.identity.target import Following, Target, Wish
 from g2mot_ros.messages.cdr import NANOSECONDS, Header, MessageError
 from g2mot_ros.messages.detections import Detections
 from g2mot_ros.messages.places import Tracks3D
@@ -35,6 +36,8 @@ class Result(NamedTuple):
     tracks: Tracks
     places: Tracks3D | None  # once 3D is on
     camera: int
+    target: Target | None = None  # while one is followed, unless it is another camera's
+    target_place: Tracks3D | None = None
 
     @property
     def is_live(self) -> bool:
@@ -61,16 +64,17 @@ def _live_cues(request: Event, note: Note) -> Cues:
 
 
 class Stages:
-    def __init__(self, tracker: Tracker, queries: ActiveQueries, note: Note) -> None:
+    def __init__(self, tracker: Tracker, queries: ActiveQueries, note: Note, *, in_fixed_frame: bool) -> None:
         self.tracker, self.selection = tracker, Selection(queries)
-        self._queries, self._note = queries, note
+        self.following: Following | None = None
+        self._queries, self._note, self._in_fixed_frame = queries, note, in_fixed_frame
         self._locator: Locator | None = None
         self._fit = FitCheck(note)
         self._segment: int | None = None
         self._clock: LiveClock | None = None
         self._origin_ns: int | None = None  # the stamp of the first live frame, until detections come
         self._offset_ns = 0  # from then to their time
-        self._before_jump: tuple[int, Tracker, Selection] | None = None
+        self._before_jump: tuple[int, Tracker, Selection, Following | None] | None = None
 
     def process(self, frame: SyncedFrame, settings: StreamSettings) -> Result:
         """Raises what a plugin raises."""
@@ -97,10 +101,17 @@ class Stages:
         # Every track is located, so that one that comes to answer a query has its velocity at once.
         places = self._located().place(tracks, detections, view, stamp) if view else None
         chosen = self.selection.select(tracks, detections.boxes, detections.labels, cues.image, stamp)
+        target = target_place = None
+        if self.following:
+            size = cues.image_size if cues.image is None else (cues.image.shape[1], cues.image.shape[0])
+            target = self.following.update(self.tracker, tracks, chosen, size, cues.ranges)
+            target_place = places and places.among(tracks.ids, target.tracks.ids)
+        if places and self._in_fixed_frame:
+            self.tracker.locate(tracks.ids, places.positions, places.velocities)
         if places and chosen is not tracks:
             places = places.among(tracks.ids, chosen.ids)
         self._clock = LiveClock(detections.header, moment, frame.event.arrival_s)
-        return Result(frame.event, detections, frame.moment, cues, chosen, places, frame.camera)
+        return Result(frame.event, detections, frame.moment, cues, chosen, places, frame.camera, target, target_place)
 
     def predict(self, request: Event, camera: int, settings: StreamSettings) -> Result:
         """The live tracks. A time that is far from the detections' is kept from the tracker, and gets none."""
@@ -149,6 +160,10 @@ class Stages:
             seconds=(round(frame.moment.seconds * NANOSECONDS) + self._offset_ns) / NANOSECONDS
         )
 
+    def follow(self, wish: Wish | None) -> None:
+        self.following, self._before_jump = None if wish is None else Following(wish), None
+        self.tracker.follow(None)
+
     def reconfigure(self, config: Config) -> None:
         self.tracker.reconfigure(config)
         self._before_jump = None
@@ -179,15 +194,17 @@ class Stages:
         before_jump, self._before_jump = self._before_jump, None
         if before_jump and before_jump[0] == segment:
             self._restart()
-            _, self.tracker, self.selection = before_jump
+            _, self.tracker, self.selection, self.following = before_jump
         elif self._segment is not None and self._segment != segment:
             # A reset replaces the tracker's state and leaves its count of ids, which the copy therefore shares.
-            self._before_jump = self._segment, copy.copy(self.tracker), self.selection
+            self._before_jump = self._segment, copy.copy(self.tracker), self.selection, copy.copy(self.following)
             self._restart()
         self._segment = segment
 
     def _restart(self, *, restart_ids: bool = False) -> None:
         self.tracker.reset(restart_ids=restart_ids)
         self.selection = Selection(self._queries)
+        if self.following:
+            self.following.abandon()
         if self._locator:
             self._locator.reset()

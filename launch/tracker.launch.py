@@ -24,6 +24,7 @@ TOPICS = {
 PARAMETERS = {
     "preset": str,
     "query": str,
+    "follow": str,
     "detector.plugin": str,
     "detector.model": str,
     "grounding.labels": str,

@@ -60,10 +60,10 @@ def test_a_command_in_the_manual_works(line, inputs, monkeypatch):
         assert run(words) == 0
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/library.md", "docs/live.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/library.md", "docs/live.md", "docs/following.md"])
 def test_the_librarys_example_tracks(name):
     names = {}
-    exec(blocks(ROOT / name, "python")[0], names)
+    exec(blocks(ROOT / name, "python")[-("following" in name)], names)
     assert len(names["tracks"]) > 0
 
 

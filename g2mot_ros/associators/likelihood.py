@@ -48,7 +48,7 @@ class LikelihoodSettings(Settings):
         low=0.1,
         high=2,
     )
-    look_weight: float = setting(1.0, "The weight of appearance in a match; 0 embeds nothing", low=0, high=3)
+    look_weight: float = setting(1.0, "The weight of appearance in a match; 0 embeds nothing for it", low=0, high=3)
     look_limit: float = setting(10.0, "The most log-odds that appearance gives or takes", low=0, high=20)
     look_memory_s: float = setting(1.5, "How far back a track's mean embedding reaches", unit="s", low=0.05, high=30)
     look_refresh_s: float = setting(

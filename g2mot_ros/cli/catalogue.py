@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from g2mot_ros.cli.terminal import one_line
 from g2mot_ros.core import config, plugins
-from g2mot_ros.core.lifecycle import RULES
 from g2mot_ros.core.settings import Declared, declared
 from g2mot_ros.grounding.settings import PREFIX, QUERY, GroundingSettings
 
@@ -37,10 +36,16 @@ def chapters() -> dict[str, list[Entry]]:
         "General settings": [Entry("general", "These apply under every preset.", general)],
     }
     for section, (key, description) in config.SELECTORS.items():
-        names = plugins.names(section) if section in plugins.GROUPS else list(RULES)
+        names = (
+            plugins.names(section)
+            if section in plugins.GROUPS
+            else [name for name, kind in config.BUILT_IN[section].items() if kind]
+        )
         entries = found[f"{description} (`{key}`)"] = [_entry(section, name) for name in names]
         if section == "embedder":
             entries.append(Entry(config.NO_EMBEDDER, "Computes no embeddings from images."))
+        if section == "identity":
+            entries.append(Entry("none", "An object that returns gets a new id."))
     asking = {"query": QUERY} | {PREFIX + each.name: each for each in declared(GroundingSettings)}
     found["Queries"] = [Entry("grounding", "These say what to track.", asking)]
     key, description = config.DETECTOR
@@ -53,7 +58,7 @@ def chapters() -> dict[str, list[Entry]]:
 
 def _entry(section: str, name: str) -> Entry:
     try:
-        kind = plugins.load(section, name) if section in plugins.GROUPS else RULES[name]
+        kind = plugins.load(section, name) if section in plugins.GROUPS else config.BUILT_IN[section][name]
     except ValueError as error:
         return Entry(name, f"BROKEN: {error}")
     summary = inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from g2mot_ros.core.arrays import Embeddings, Floats, Image, Ints
+from g2mot_ros.core.arrays import Embeddings, Floats, Image, Ints, Mask
 
 
 class Appearance:
@@ -14,6 +14,16 @@ class Appearance:
         self._compute = compute
         self._known = np.zeros(count, bool)
         self._embeddings: Embeddings = np.zeros((count, 0), np.float32)
+
+    @property
+    def known(self) -> Mask:
+        """Which rows have been asked about."""
+        return self._known
+
+    @property
+    def so_far(self) -> Embeddings:
+        """Every row as it was given, with zeros for those that nobody has asked about."""
+        return self._embeddings
 
     def raw(self, rows: Ints) -> Embeddings:
         """As the embedder or the caller gave them. There are no columns until some detection has an embedding."""

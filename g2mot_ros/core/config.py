@@ -11,6 +11,7 @@ from g2mot_ros.core import plugins
 from g2mot_ros.core.config_file import read_file
 from g2mot_ros.core.lifecycle import RULES
 from g2mot_ros.core.settings import Declared, Settings, declared, setting
+from g2mot_ros.identity.reidentifier import Reidentifier
 
 __all__ = ["Choice", "Config", "checked", "preset_summary", "presets", "read_file", "resolve", "tracker_keys", "within"]
 
@@ -22,7 +23,9 @@ SELECTORS = {
     "associator": ("associator.plugin", "The associator"),
     "embedder": ("embedder.plugin", "The embedder, used when there are images"),
     "lifecycle": ("lifecycle.rule", "The rule of births, confirmation and deaths"),
+    "identity": ("identity.rule", "How an object that returns is recognised, when there are images or embeddings"),
 }
+BUILT_IN: dict[str, Mapping[str, Any]] = {"lifecycle": RULES, "identity": {"gallery": Reidentifier, "none": None}}
 # The detector comes before the tracker, and so is no part of a preset or of a `Config`.
 DETECTOR = ("detector.plugin", "The detector; auto is grounding_dino, where there is a query and no detections")
 AUTO_DETECTOR, DEFAULT_DETECTOR, NO_DETECTOR = "auto", "grounding_dino", "none"
@@ -31,6 +34,7 @@ NODE_KEYS = (
     "autostart",
     "draw_live",
     "fixed_frame",
+    "follow",
     "id_prefix",
     "image_transport",
     "live_rate_hz",
@@ -177,16 +181,16 @@ def within(section: str, flat: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _names(section: str) -> tuple[str, ...]:
-    if section == "lifecycle":
-        return tuple(RULES)
+    if section in BUILT_IN:
+        return tuple(BUILT_IN[section])
     return (*plugins.names(section), *([NO_EMBEDDER] if section == "embedder" else []))
 
 
 def _load(section: str, name: str) -> Any:
-    if name not in _names(section) and (section == "lifecycle" or plugins.names(section)):
+    if name not in _names(section) and (section in BUILT_IN or plugins.names(section)):
         raise ValueError(f"unknown {SELECTORS[section][0]} {name!r}; valid: {', '.join(_names(section))}")
-    if section == "lifecycle":
-        return RULES[name]
+    if section in BUILT_IN:
+        return BUILT_IN[section][name]
     return None if (section, name) == ("embedder", NO_EMBEDDER) else plugins.load(section, name)
 
 

@@ -10,7 +10,7 @@ MAX_FILE_BYTES = 1_000_000
 MAX_KEYS = 10_000
 ROS_MARK = "ros__parameters"
 
-_GROUPS = ("motion", "associator", "embedder", "lifecycle", "detector", "grounding", "stream", "node")
+_GROUPS = ("motion", "associator", "embedder", "lifecycle", "identity", "detector", "grounding", "stream", "node")
 
 
 def read_file(path: str | PathLike[str]) -> dict[str, Any]:

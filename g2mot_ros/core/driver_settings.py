@@ -9,7 +9,7 @@ from g2mot_ros.core.settings import Settings, setting
 QOS = "qos_overrides"
 # By the first word of their keys, the settings that only the node reads, and those that replay reads too.
 OF_NODE = ("autostart", "draw_live", "image_transport", "node", QOS, "stream.max_backlog_s", "use_sim_time")
-OF_PIPELINE = ("fixed_frame", "id_prefix", "live_rate_hz", "stream")
+OF_PIPELINE = ("fixed_frame", "follow", "id_prefix", "live_rate_hz", "stream")
 OF_QUERIES = ("query", "detector")
 
 
@@ -17,6 +17,7 @@ class DriverSettings(GeneralSettings):
     autostart: bool = setting(True, "Configure and activate at once, rather than wait for lifecycle requests")
     id_prefix: str = setting("", "Put before every track id, to tell several trackers' ids apart")
     fixed_frame: str = setting("", "The tf frame of tracks in metres, such as odom. Empty uses the camera's, and no tf")
+    follow: str = setting("", "The one object for tracks/target: an id, nearest or centre. Empty follows none")
     live_rate_hz: float = setting(30.0, "The rate of tracks/live while there is no camera", unit="Hz", low=1, high=500)
     draw_live: bool = setting(False, "Draw the live tracks on tracks/image, and not those of the detector's frames")
     image_transport: Literal["raw", "compressed"] = setting("raw", "With compressed, read `image`/compressed")

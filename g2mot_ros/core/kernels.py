@@ -1,7 +1,7 @@
 """The decorator for compiled code, and its cache."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,7 @@ from g2mot_ros.core.settings import Settings
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "error_model": "numpy",  # 1 / 0 is inf
     "fastmath": {"arcp", "contract", "nsz"},  # these keep NaN and infinity
     "no_cfunc_wrapper": True,
@@ -25,18 +25,31 @@ OPTIONS = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, options: Mapping[str, Any] = OPTIONS) -> Function:
     """Compile a function with Numba on first use, and keep the result on disk.
 
     Numba compiles callees in, so the cache folder is named after every source file that holds a kernel. Another
     package's kernels check their indices.
     """
-    options = OPTIONS if function.__module__.startswith("g2mot_ros.") else OPTIONS | {"boundscheck": True}
-    dispatcher = numba.njit(**options)(function)
+    checks = {} if function.__module__.startswith("g2mot_ros.") else {"boundscheck": True}
+    dispatcher = numba.njit(**options, **checks)(function)
     if not numba.config.DISABLE_JIT:
         with suppress(OSError):  # one that was typed at a prompt has no file to tell its changes by
             dispatcher._cache = KernelCache(function, kernel_folder())
     return cast(Function, dispatcher)
+
+
+def routine(function: Function) -> Function:
+    """A kernel that is called and not inlined, and that counts no references, so it may allocate or return no array.
+
+    For long functions with many arrays, this halves both the time to compile and the cost of a call.
+    """
+    return kernel(function, OPTIONS | {"forceinline": False, "_nrt": False})
+
+
+def vectorised(function: Function) -> Function:
+    """A kernel that may add in any order, so that a long sum can use vector instructions."""
+    return kernel(function, OPTIONS | {"fastmath": OPTIONS["fastmath"] | {"reassoc"}})
 
 
 def pinned(function: Function) -> Function:
@@ -85,6 +98,6 @@ def kernel_folder() -> Path:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source = path.read_bytes()
-        if b"@kernel" in source or b"@pinned" in source:
+        if any(mark in source for mark in (b"@kernel", b"@pinned", b"@routine", b"@vectorised")):
             digest.update(source)
     return cache_folder(override="NUMBA_CACHE_DIR") / "kernels" / digest.hexdigest()[:16]

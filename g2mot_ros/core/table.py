@@ -43,6 +43,7 @@ TRACK = np.dtype(
         ("shown", bool),
         ("standing", bool),  # it had stood still for a while when last seen, and so waits in its place
         ("id", np.int64),  # NO_ID until first shown
+        ("previous_id", np.int64),  # an id that turned out to be of the same object and was retired, or NO_ID
         *VOTE_COLUMNS,
     ],
     align=True,
@@ -137,6 +138,14 @@ class TrackTable:
             rows, scene = self.columns((layout.name,), layout.row), self.state((layout.name,), layout.new_scene)
             return self._memories.setdefault(layout, (self.tracks, rows, scene))
 
+    def rows_of(self, ids: Ints) -> Ints:
+        """Raises ValueError for an id that no living track has."""
+        known, order = self.tracks["id"], np.argsort(self.tracks["id"])
+        places = np.searchsorted(known, ids, sorter=order)
+        if (places == len(known)).any() or (known[order[places]] != ids).any():
+            raise ValueError(f"not all of the ids {ids} are those of living tracks")
+        return order[places]
+
     def checked(self, matches: Ints) -> Ints:
         """A plugin's matches, in the one form that kernels take."""
         rows = np.ascontiguousarray(matches, np.int64)
@@ -217,4 +226,4 @@ def note_sightings(tracks: Records, detections: Records, stamp: float) -> None:
         track.seen_at, track.score, track.misses = stamp, detection.score, 0
         track.hits += 1
         if vote(track, detection.label, stamp):
-            track.id, track.born_at = NO_ID, stamp
+            track.id, track.previous_id, track.born_at = NO_ID, NO_ID, stamp

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from g2mot_ros.core import panorama, plugins
-from g2mot_ros.core.arrays import Floats
+from g2mot_ros.core.arrays import Floats, Ints
 from g2mot_ros.core.camera_motion import compensate
 from g2mot_ros.core.config import Config, read_file, resolve, tracker_keys
 from g2mot_ros.core.guard import GuardedAssociator, GuardedMotion, is_built_in
@@ -21,9 +21,11 @@ from g2mot_ros.core.labels import Vocabulary
 from g2mot_ros.core.lifecycle.base import Lifecycle
 from g2mot_ros.core.orientation import filter_shapes
 from g2mot_ros.core.protocols import Associator, Embedder, MotionModel
-from g2mot_ros.core.table import TrackTable
+from g2mot_ros.core.table import NO_ID, TrackTable
 from g2mot_ros.core.tracks import TALLY, Tracks, report
 from g2mot_ros.core.warm_up import WARM_UP_DELAY_S, warm_up_frames
+from g2mot_ros.identity.reidentifier import Reidentifier
+from g2mot_ros.identity.target import Following, Target, parse_wish
 
 if TYPE_CHECKING:
     from g2mot_ros.core.prediction.predictor import Predictor
@@ -46,6 +48,7 @@ class Counts:
 class Tracker:
     camera_move: Floats | None  # in the latest frame, as it was given or measured
     _predictor: "Predictor | None"
+    _identifying: bool  # since there have been embeddings
     _latest: tuple[bytes, float, float, tuple[int, int] | None] | None  # what a first `predict` starts from
 
     def __init__(
@@ -63,6 +66,7 @@ class Tracker:
             plugins.check(section, plugin, type(plugin).__name__)
         self._adopt(config, self._plugin(config, "embedder"))
         self._tally = single(TALLY)
+        self._following: Following | None = None
         self.reset()
 
     @classmethod
@@ -126,6 +130,9 @@ class Tracker:
         if frame.oriented:
             filter_shapes(table.tracks, frame.detections, frame.interval_s)
         self._associator.remember(table, frame)
+        if self._reidentifier and (frame.appearance or self._identifying):
+            self._identifying = True
+            self._reidentifier.identify(table, frame)
 
         share, anchor = self._lifecycle.detection_share, self._motion.anchor
         rows = report(table.tracks, frame.detections, frame.given, share, anchor, frame.stamp, self._tally)
@@ -137,7 +144,29 @@ class Tracker:
         self._latest = rows.tobytes(), frame.stamp, frame.period_s * (frame.number > 1), frame.image_size
         if predictor:
             predictor.note_update(table, self.camera_move, *self._latest)
-        return Tracks(rows, self._vocabulary.names)
+        tracks = Tracks(rows, self._vocabulary.names)
+        if self._following:
+            self._following.update(self, tracks, tracks, frame.image_size, ranges)
+        return tracks
+
+    def follow(self, which: int | str | None) -> None:
+        """From the next `update` on, `target` is one object: an id, `nearest` or `centre`. None stops it."""
+        self._following = None if (wish := parse_wish(which)) is None else Following(wish)
+        self.retain(NO_ID)
+
+    def retain(self, number: int) -> None:
+        """Keep this id's object in the gallery for good, in place of the one before."""
+        if self._reidentifier:
+            self._reidentifier.retain(self._table, number)
+
+    def probability(self, number: int) -> float:
+        """That the track with this id is still the object that the id stands for. It is 1 without appearance."""
+        return self._reidentifier.probability(self._table, number) if self._reidentifier else 1.0
+
+    def locate(self, ids: Ints, positions: Floats, velocities: Floats) -> None:
+        """Say where the latest tracks are in a fixed frame, in metres or NaN, so that a return must be within reach."""
+        if self._reidentifier and self._identifying:
+            self._reidentifier.locate(self._table, ids, positions, velocities)
 
     def predict(self, now: float, image: ArrayLike | None = None) -> Tracks:
         """Where the tracks are at `now` seconds, following their pixels if this is a camera's frame.
@@ -181,6 +210,9 @@ class Tracker:
         self._vocabulary = Vocabulary()
         self._intake = Intake(self.config.general.wrap_width)
         self._predictor = self._latest = None
+        self._identifying = False
+        if self._following:
+            self._following.abandon()
         self.camera_move = None
 
     def sibling(self) -> "Tracker":
@@ -190,6 +222,7 @@ class Tracker:
         """
         other = copy.copy(self)
         other._given = {name: each for name, each in self._given.items() if is_built_in(each)}
+        other._following = None
         other._adopt(self.config, self._embedder)
         other.reset()
         return other
@@ -219,6 +252,11 @@ class Tracker:
             spare.predict(frame["stamp"] - WARM_UP_DELAY_S, frame["image"])
             spare.predict(frame["stamp"], frame["image"])
             spare.update(**frame)
+
+    @property
+    def target(self) -> Target | None:
+        """The followed object as of the latest `update`, or None if none is followed."""
+        return self._following.target if self._following else None
 
     @property
     def predicted_at(self) -> float:
@@ -263,6 +301,7 @@ class Tracker:
         self._motion: MotionModel = motion if is_built_in(motion) else GuardedMotion(motion)
         self._associator: Associator = associator if is_built_in(associator) else GuardedAssociator(associator)
         self._lifecycle: Lifecycle = lifecycle
+        self._reidentifier: Reidentifier | None = config.sections["identity"].create()
         self._embedder = embedder
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from g2mot_ros.core.arrays import Floats, Ints, Record, Records, Single
+from g2mot_ros.core.arrays import Floats, Ints, Mask, Record, Records, Single
 from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.geometry import corners_of, four, put
 from g2mot_ros.core.kernels import kernel, pinned
@@ -17,6 +17,7 @@ MAX_HORIZON_S = 10.0  # no track is predicted further than this from its detecti
 REPORT = np.dtype(
     [
         ("id", np.int64),
+        ("previous_id", np.int64),
         ("corners", float, 4),
         ("angle", float),
         ("score", float),
@@ -48,6 +49,9 @@ class Tracks:
         rows["label"] = codes[codes >= 0]
         return Tracks(rows, names)
 
+    def where(self, kept: Mask) -> "Tracks":
+        return Tracks(self._rows[kept], self._names)
+
     def __repr__(self) -> str:
         return f"Tracks(ids={self.ids.tolist()})"
 
@@ -55,6 +59,11 @@ class Tracks:
     def ids(self) -> Ints:
         """(N,), from 1."""
         return self._rows["id"]
+
+    @property
+    def previous_ids(self) -> Ints:
+        """(N,), an id that turned out to be of the same object and is never used again, or 0."""
+        return self._rows["previous_id"]
 
     @property
     def boxes(self) -> Floats:
@@ -158,7 +167,7 @@ def _describe(row: Record, track: Record, anchor: float, stamp: float, tally: Re
         tally.ids += 1
         track.id = tally.ids
     row.id, row.score, row.label, row.age_s = track.id, track.score, track.label, stamp - track.born_at
-    row.detection_index = NONE
+    row.previous_id, row.detection_index = track.previous_id, NONE
     put(row.corners, corners_of(track.box))
     row.velocity[0], row.velocity[1] = track.velocity[0], track.velocity[1]
     row.centre_std[0] = math.sqrt(track.box_var[0])

@@ -34,7 +34,7 @@ def replayed(recording: Recording, pipeline: Pipeline, delivery: Delivery) -> Ru
     times, shown, measures, boxes_since = [], [], [], 0
     start_s = time.thread_time()
     for result in recording.replay(pipeline, delivery):
-        event, detections, _, cues, tracks, _, _ = result
+        event, detections, _, cues, tracks, _, *_ = result
         boxes_since += len(detections.boxes)
         if result.is_live != delivery.live:
             continue

@@ -14,6 +14,7 @@ from g2mot_ros.grounding.active_queries import ActiveQueries
 from g2mot_ros.grounding.queries import parse_queries
 from g2mot_ros.grounding.selection import Selection
 from g2mot_ros.grounding.settings import Grounding, resolve_grounding
+from g2mot_ros.identity.target import Following, Target, parse_wish
 
 
 class GroundedTracker:
@@ -23,6 +24,7 @@ class GroundedTracker:
         self.grounding = grounding or resolve_grounding({})
         self.tracker, self.queries = Tracker(config), ActiveQueries(self.grounding.settings)
         self._selection = Selection(self.queries)
+        self._following: Following | None = None
         self.queries.ask(self.grounding.queries)
 
     @classmethod
@@ -62,7 +64,16 @@ class GroundedTracker:
             tracked = self._selection.tracked_labels(labels := list(map(str, labels)))
         tracks = self.tracker.update(boxes, scores, stamp=stamp, labels=tracked, image=image, **others)
         picture = None if image is None else np.atleast_3d(np.asarray(image))[..., :3]
-        return self._selection.select(tracks, np.asarray(boxes, float).reshape(-1, 4), labels, picture, float(stamp))
+        chosen = self._selection.select(tracks, np.asarray(boxes, float).reshape(-1, 4), labels, picture, float(stamp))
+        if self._following:
+            size = others.get("image_size") if picture is None else (picture.shape[1], picture.shape[0])
+            self._following.update(self.tracker, tracks, chosen, size, others.get("ranges"))
+        return chosen
+
+    def follow(self, which: int | str | None) -> None:
+        """As `Tracker.follow`, choosing among the tracks that answer a query."""
+        self._following = None if (wish := parse_wish(which)) is None else Following(wish)
+        self.tracker.follow(None)
 
     def predict(self, now: float, image: ArrayLike | None = None) -> Tracks:
         """As `Tracker.predict`, for the tracks that answer a query."""
@@ -70,6 +81,8 @@ class GroundedTracker:
 
     def reset(self, *, restart_ids: bool = False) -> None:
         self.tracker.reset(restart_ids=restart_ids)
+        if self._following:
+            self._following.abandon()
         self._selection = Selection(self.queries)
 
     def reconfigure(self, config: Config) -> None:
@@ -77,6 +90,10 @@ class GroundedTracker:
 
     def warm_up(self, *, images: bool = True, predict: bool = True) -> None:
         self.tracker.warm_up(images=images, predict=predict)
+
+    @property
+    def target(self) -> Target | None:
+        return self._following.target if self._following else None
 
     @property
     def config(self) -> Config:

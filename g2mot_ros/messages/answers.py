@@ -71,6 +71,6 @@ class Answers:
         return {number: known.get(number, (_NO_ORIGINAL, -1)) for number in ids}
 
 
-def encode_live(tracks: Tracks, frame: Detections, id_prefix: str) -> bytes:
-    """A Detection2DArray with the frame's header. It has nothing of the detector's message, which is of the past."""
+def encode_alone(tracks: Tracks, frame: Detections, id_prefix: str) -> bytes:
+    """A Detection2DArray with the frame's header, which carries nothing over from any earlier message."""
     return Answers(id_prefix).encode(tracks, frame)

@@ -15,6 +15,7 @@ POINT = np.dtype(
         ("id", "<u4"),
         ("detection_index", "<i4"),
         *((name, "<f4") for name in ("vx", "vy", "vz", "std_x", "std_y", "std_z", "age")),
+        ("previous_id", "<u4"),
     ]
 )
 _FIELDS: Mapping[str, Any] = POINT.fields or {}
@@ -25,6 +26,7 @@ def encode_state(tracks: Tracks, header: Header, places: Tracks3D | None = None)
     """In the order of the tracks. Lengths are in metres with `places`, and otherwise in pixels with 0 along z."""
     points = np.zeros(len(tracks), POINT)
     points["id"], points["detection_index"], points["age"] = tracks.ids, tracks.detection_index, tracks.ages
+    points["previous_id"] = tracks.previous_ids
     if places:
         spreads = np.sqrt(places.covariances.diagonal(axis1=1, axis2=2)[:, :3])
         header, vectors = places.header, (places.positions, places.velocities, spreads)

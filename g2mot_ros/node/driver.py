@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from rclpy.node import Node
 
@@ -69,11 +69,13 @@ class LiveDriver:
             with self._thread.paused():
                 self._apply()
 
-    def reconfigure(self, parameters: Parameters, *, ask: bool) -> None:
-        """With `ask`, every answer from now on is to these queries. Raises ValueError if the tracks cannot be kept."""
+    def reconfigure(self, parameters: Parameters, changed: Container[str]) -> None:
+        """Setting `query` or `follow` acts even with the same value. Raises ValueError if the tracks cannot be kept."""
         with self._thread.paused():
             self._pipeline.reconfigure(parameters)
-            if ask:
+            if "follow" in changed:
+                self._pipeline.follow()
+            if "query" in changed:
                 self._pipeline.queries.ask(parameters.grounding.queries)
                 self._inputs.detector.retry()
                 if self._listening:
@@ -108,6 +110,7 @@ class LiveDriver:
             space_fault=inputs.space.fault,
             live=inputs.live.state,
             predicted=self._predicted,
+            target=self._pipeline.target,
         )
         return self._health.report(snapshot) + inputs.detector.report()
 

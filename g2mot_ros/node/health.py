@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from g2mot_ros.core.tracker import Counts
+from g2mot_ros.identity.target import Target
 from g2mot_ros.sync.events import DEPTH
 from g2mot_ros.sync.problems import Problem
 
@@ -82,6 +83,7 @@ class Snapshot(NamedTuple):
     space_fault: str = ""  # why 3D could not be loaded
     live: LiveState = LiveState()
     predicted: int = 0
+    target: Target | None = None
 
 
 Finding = tuple[Level, str]
@@ -110,6 +112,7 @@ class Health:
         self._history.append(now)
         then = self._history[0]
         parts = [self._detections(then, now), self._images(then, now), self._space(now), self._tracker(then, now)]
+        parts += [_target(now.target)] if now.target else []
         return [*parts, self._live(then, now)] if now.live.subscribed or now.predicted else parts
 
     def _detections(self, then: Snapshot, now: Snapshot) -> Status:
@@ -174,6 +177,12 @@ class Health:
         for problem in problems:
             if (latest := self._latest.get(problem)) and now.time_s - latest[0] < RECENT_S:
                 yield Level.WARN, f"{problem.value}: {latest[1]}"
+
+
+def _target(target: Target) -> Status:
+    level = Level.OK if target.state in ("seen", "predicted") else Level.WARN
+    message = f"Id {target.id} is {target.state}" if target.id else f"Waiting: {target.reason}"
+    return Status("target", level, message, {"state": target.state, "id": target.id})
 
 
 def _input_findings(state: InputState, now: Snapshot) -> Iterator[Finding]:

@@ -13,7 +13,7 @@ from visualization_msgs.msg import MarkerArray
 
 from g2mot_ros.core import arrays
 from g2mot_ros.core.driver_settings import DriverSettings
-from g2mot_ros.messages.answers import Answers, encode_live
+from g2mot_ros.messages.answers import Answers, encode_alone
 from g2mot_ros.messages.detections import VISION_MSGS
 from g2mot_ros.messages.images import encode_image
 from g2mot_ros.messages.state import encode_state
@@ -33,6 +33,8 @@ KINDS = {
     "tracks/markers": MarkerArray,
     LIVE: Detection2DArray,
     "tracks_3d/live": Detection3DArray,
+    "tracks/target": Detection2DArray,
+    "tracks_3d/target": Detection3DArray,
 }
 SMALLEST_CANVAS, LARGEST_CANVAS = (640, 480), (4096, 4096)
 CANVAS_GREY = 40
@@ -41,9 +43,11 @@ CANVAS_GREY = 40
 class Outputs:
     def __init__(self, node: Node, endpoints: Mapping[str, Endpoint], settings: DriverSettings) -> None:
         self._node, self._id_prefix, self._draws_live = node, settings.id_prefix, settings.draw_live
-        self._state, self._image, self._tracks_3d, self._markers, self._live, self._live_3d = (
+        self._others = [
             node.create_publisher(kind, endpoints[name].name, endpoints[name].profile()) for name, kind in KINDS.items()
-        )
+        ]
+        self._state, self._image, self._tracks_3d, self._markers, self._live, self._live_3d = self._others[:6]
+        self._target, self._target_3d = self._others[6:]
         self._endpoint, self._type_name = endpoints["tracks"], VISION_MSGS
         self._tracks = self._advertise_tracks()
         self._answers: defaultdict[int, Answers] = defaultdict(lambda: Answers(self._id_prefix))  # by camera
@@ -72,6 +76,10 @@ class Outputs:
 
     def publish_extras(self, result: Result) -> None:
         tracks, header, places = result.tracks, result.detections.header, result.places
+        if result.target and self._target.get_subscription_count():
+            self._target.publish(encode_alone(result.target.tracks, result.detections, self._id_prefix))
+        if result.target and result.target_place and self._target_3d.get_subscription_count():
+            self._target_3d.publish(encode_tracks_3d(result.target.tracks, result.target_place, self._id_prefix))
         if places and self._tracks_3d.get_subscription_count():
             self._tracks_3d.publish(encode_tracks_3d(tracks, places, self._id_prefix))
         if self._state.get_subscription_count():
@@ -84,22 +92,14 @@ class Outputs:
             self._draw(result)
 
     def publish_live(self, result: Result) -> None:
-        self._live.publish(encode_live(result.tracks, result.detections, self._id_prefix))
+        self._live.publish(encode_alone(result.tracks, result.detections, self._id_prefix))
         if result.places and self._live_3d.get_subscription_count():
             self._live_3d.publish(encode_tracks_3d(result.tracks, result.places, self._id_prefix))
         if self._draws_live and self.watched:
             self._draw(result)
 
     def destroy(self) -> None:
-        for publisher in (
-            self._tracks,
-            self._state,
-            self._image,
-            self._tracks_3d,
-            self._markers,
-            self._live,
-            self._live_3d,
-        ):
+        for publisher in (self._tracks, *self._others):
             self._node.destroy_publisher(publisher)
 
     def _draw(self, result: Result) -> None:

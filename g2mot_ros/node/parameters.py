@@ -40,7 +40,7 @@ def _describe(name: str, value: Any, declaration: Declared) -> ParameterDescript
         description=declaration.description + unit,
         additional_constraints=declaration.allowed,
         read_only=not is_live(name, value),
-        dynamic_typing=name == "query",  # a string, or an array of them
+        dynamic_typing=name in ("query", "follow"),  # a string; or an array of them, or a number
     )
     if declaration.low is None and declaration.high is None:
         return descriptor

@@ -51,6 +51,8 @@ def endpoints(node: Node, config: Parameters) -> Mapping[str, Endpoint]:
         "tracks/image": ("publisher", _beside(node, "tracks/image"), DEBUG_IMAGE_DEPTH),
         "tracks/markers": ("publisher", _beside(node, "tracks/markers"), depth),
         "tracks_3d": ("publisher", _beside(node, "tracks_3d"), depth),
+        "tracks/target": ("publisher", _beside(node, "tracks/target"), depth),
+        "tracks_3d/target": ("publisher", _beside(node, "tracks_3d/target"), depth),
         LIVE: ("publisher", _beside(node, LIVE), depth),
         "tracks_3d/live": ("publisher", _beside(node, "tracks_3d/live"), depth),
     }

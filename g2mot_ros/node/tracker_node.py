@@ -98,7 +98,7 @@ class TrackerNode(LifecycleNode):  # type: ignore[misc]
         try:
             config = self.config.changed(changes)
             if self._driver:
-                self._driver.reconfigure(config, ask="query" in changes)
+                self._driver.reconfigure(config, changes)
         except ValueError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.config = config

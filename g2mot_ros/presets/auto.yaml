@@ -3,3 +3,4 @@ motion: {plugin: adaptive}
 associator: {plugin: likelihood}
 embedder: {plugin: odesa}
 lifecycle: {rule: existence}
+identity: {rule: gallery}

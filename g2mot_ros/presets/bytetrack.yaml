@@ -8,3 +8,4 @@ lifecycle:
   confirm_hits: 2
   max_lost_s: 1.0
   duplicate_iou: 0.85
+identity: {rule: none}

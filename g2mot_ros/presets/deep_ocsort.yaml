@@ -11,3 +11,4 @@ lifecycle:
   max_lost_s: 0.0
   max_lost_frames: 30
   detection_share: 1.0
+identity: {rule: none}

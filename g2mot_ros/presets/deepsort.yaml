@@ -9,3 +9,4 @@ lifecycle:
   opening_frames: 0
   max_lost_s: 0.0
   max_lost_frames: 30
+identity: {rule: none}

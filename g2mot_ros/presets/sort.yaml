@@ -10,3 +10,4 @@ lifecycle:
   reconfirm: true
   max_lost_s: 0.0
   max_lost_frames: 1
+identity: {rule: none}

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from g2mot_ros.messages.answers import Answers, encode_live
+from g2mot_ros.messages.answers import Answers, encode_alone
 from g2mot_ros.messages.state import encode_state
 from g2mot_ros.messages.tracks_3d import encode_markers, encode_tracks_3d
 from g2mot_ros.pipeline import Result
@@ -86,13 +86,19 @@ def _bag(path: Path, recording: Recording, id_prefix: str) -> Iterator[Writer]:
             tracks, places, header = result.tracks, result.places, result.detections.header
             time_ns = header.stamp_ns if result.event.received_ns is None else result.event.received_ns
             if result.is_live:
-                record("/tracks/live", DETECTIONS, time_ns, encode_live(tracks, result.detections, id_prefix))
+                record("/tracks/live", DETECTIONS, time_ns, encode_alone(tracks, result.detections, id_prefix))
                 if places:
                     record("/tracks_3d/live", DETECTIONS_3D, time_ns, encode_tracks_3d(tracks, places, id_prefix))
                 return
             kind = recording.type_name
             record("/tracks", kind, time_ns, answers[result.camera].encode(tracks, result.detections, kind))
             record("/tracks/state", "sensor_msgs/msg/PointCloud2", time_ns, encode_state(tracks, header, places))
+            if target := result.target:
+                record("/tracks/target", DETECTIONS, time_ns, encode_alone(target.tracks, result.detections, id_prefix))
+                if place := result.target_place:
+                    record(
+                        "/tracks_3d/target", DETECTIONS_3D, time_ns, encode_tracks_3d(target.tracks, place, id_prefix)
+                    )
             if places:
                 record("/tracks_3d", DETECTIONS_3D, time_ns, encode_tracks_3d(tracks, places, id_prefix))
                 markers = encode_markers(tracks, places, id_prefix, colour_of)

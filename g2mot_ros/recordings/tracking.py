@@ -67,6 +67,11 @@ def track(
     ):
         for _ in frames:
             pass
+        if target := pipeline.target:
+            if not target.id:
+                recording.note(f"follow found no target: {target.reason}")
+            if not any(path.suffix.lower() == ".mcap" for path in outputs):
+                recording.note("the followed target is written only to an .mcap; other outputs have every track")
         return Tracked(
             pipeline.tracker.counts, recording.rate_hz, recording.notes, len(answers) if asked else None, live_frames
         )

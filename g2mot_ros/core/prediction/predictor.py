@@ -104,8 +104,7 @@ class Predictor:
         tracks, reported = table.tracks, np.frombuffer(bytearray(report), REPORT)
         if self._history:
             reported = np.concatenate([reported, self._bridged(table, stamp)])
-        order = np.argsort(tracks["id"])
-        rows = order[np.searchsorted(tracks["id"], reported["id"], sorter=order)]
+        rows = table.rows_of(reported["id"])
         self._latest, self._follower = _Latest(reported, rows, stamp, image_size), None
         extrapolation.learn(table.memory(extrapolation.LAYOUT), stamp)
         borders.learn_borders(table.memory(borders.LAYOUT))

@@ -1,0 +1,1 @@
+"""Who a returning object is: the gallery of departed tracks, and the followed target."""
