@@ -49,7 +49,7 @@ class Intake:
         embedder: Embedder | None,
     ) -> Frame:
         """Raises ValueError before anything has changed."""
-        corners, scores = _real(boxes, "boxes"), _real(scores, "scores")
+        corners, scores = real(boxes, "boxes"), real(scores, "scores")
         if corners.shape[1:] != (4,) and (corners.ndim == 0 or len(corners)):
             raise ValueError(f"boxes must have shape (N, 4), as x1, y1, x2, y2; got {corners.shape}")
         if (count := len(corners)) > MAX_BOXES:
@@ -118,7 +118,7 @@ def seconds(name: str, given: float, previous: float) -> float:
     return value
 
 
-def _real(values: ArrayLike, name: str, precision: type[np.floating[Any]] = np.float64) -> NDArray[Any]:
+def real(values: ArrayLike, name: str, precision: type[np.floating[Any]] = np.float64) -> NDArray[Any]:
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -129,35 +129,35 @@ def _real(values: ArrayLike, name: str, precision: type[np.floating[Any]] = np.f
 
 
 def _embeddings(embeddings: ArrayLike, count: int) -> Embeddings:
-    array = _real(embeddings, "embeddings", np.float32)
+    array = real(embeddings, "embeddings", np.float32)
     if array.ndim != 2 or len(array) != count or not array.size:
         raise ValueError(f"embeddings must have shape ({count}, D), a row for each box; got {array.shape}")
     return array
 
 
 def _ranges(ranges: ArrayLike, count: int) -> Floats:
-    metres = _real(ranges, "ranges")
+    metres = real(ranges, "ranges")
     if metres.shape != (count,):
         raise ValueError(f"ranges must have shape ({count},), one for each box; got {metres.shape}")
     return np.where(np.isfinite(metres) & (metres > 0), metres, 0.0)
 
 
 def _angles(angles: ArrayLike, count: int) -> Floats:
-    turns = _real(angles, "angles")
+    turns = real(angles, "angles")
     if turns.shape != (count,):
         raise ValueError(f"angles must have shape ({count},), in radians for each box; got {turns.shape}")
     return np.where(np.isfinite(turns), turns, 0.0)
 
 
 def _size(image_size: ArrayLike) -> tuple[int, int]:
-    sides = _real(image_size, "image_size")
+    sides = real(image_size, "image_size")
     if sides.shape != (2,) or not ((sides >= 1) & (sides <= MAX_IMAGE_SIDE)).all():
         raise ValueError(f"image_size must be a width and a height, from 1 to {MAX_IMAGE_SIDE}; got {sides.tolist()}")
     return int(sides[0]), int(sides[1])
 
 
 def homography(camera_move: ArrayLike) -> Floats:
-    matrix = _real(camera_move, "camera_move")
+    matrix = real(camera_move, "camera_move")
     if matrix.shape != (3, 3) or not np.isfinite(matrix).all() or not (volume := np.linalg.det(matrix)):
         raise ValueError(f"camera_move must be a finite, invertible 3x3 matrix; got {matrix.tolist()}")
     return np.asarray(matrix / np.cbrt(volume))  # its sign tells what is behind the camera

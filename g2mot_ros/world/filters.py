@@ -6,8 +6,9 @@ import numpy as np
 
 from g2mot_ros.core.arrays import Floats, Ints, Record, Records
 from g2mot_ros.core.kernels import kernel
-from g2mot_ros.world.imm import FILTER, MANOEUVRING, STATE, correct, innovation, merge, predict, shift, start
+from g2mot_ros.world.imm import FILTER, MANOEUVRING, STATE, Pair, correct, innovation, merge, predict, shift, start
 from g2mot_ros.world.measurements import FROM_COVARIANCE, FROM_DEPTH, FROM_GROUND, MEASUREMENT
+from g2mot_ros.world.settings import FilterSettings
 
 MAX_UNSEEN_S = 2.0  # a position is predicted for this long, and then withdrawn
 MAX_REJECTION_S = 0.5  # clear measurements that disagree with the filter for this long are right
@@ -42,10 +43,14 @@ ESTIMATE = np.dtype([("state", float, STATE), ("cov", float, (STATE, STATE)), ("
 
 class Filters:
     def __init__(self) -> None:
+        self.configure(FilterSettings())
         self._rows: dict[int, int] = {}  # by id
         self._bodies = np.zeros(0, BODY)
         self._levels = np.zeros((FROM_COVARIANCE + 1, 3))  # the scene's noise, for each source and axis
         self._spare = np.zeros(1, FILTER)
+
+    def configure(self, settings: FilterSettings) -> None:
+        self.acceleration_var = settings.steady_acceleration, settings.manoeuvre_acceleration
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -71,7 +76,9 @@ class Filters:
     def _estimates(self, bodies: Records, rows: Ints, measurements: Records, seen: Ints, stamp: float) -> Records:
         estimates = np.zeros(len(rows), ESTIMATE)
         estimates["state"] = estimates["cov"] = np.nan
-        _update(bodies, rows, measurements, seen, float(stamp), self._levels, self._spare, estimates)
+        _update(
+            bodies, rows, measurements, seen, float(stamp), self._levels, self.acceleration_var, self._spare, estimates
+        )
         return estimates
 
 
@@ -83,6 +90,7 @@ def _update(
     seen: Ints,
     stamp: float,
     levels: Floats,
+    acceleration_var: Pair,
     spare: Records,
     estimates: Records,
 ) -> None:
@@ -91,7 +99,7 @@ def _update(
         if stamp - body.accepted_at > MAX_UNSEEN_S:
             body.measurements = 0
         if body.measurements:
-            predict(body.imm, spare[0], stamp - body.stamp)
+            predict(body.imm, spare[0], stamp - body.stamp, acceleration_var, 1.0)
         body.stamp = stamp
         if seen[track] >= 0 and not math.isnan(measurements[seen[track]].distance[0]):
             _observe(body, measurements[seen[track]], levels[measurements[seen[track]].source], estimate)
@@ -119,7 +127,7 @@ def _observe(body: Record, measurement: Record, levels: Floats, estimate: Record
                     _learn_noise(estimate, place, measurement, noise_var, levels)
                 _learn_shape(body, measurement, distance, choice == 0)
                 _place(body, measurement, distance, place)
-                correct(body.imm, place, measurement.axes, noise_var)
+                correct(body.imm, place.reshape(1, 3), measurement.axes, noise_var)
                 return
         if math.isnan(body.rejected_since):
             body.rejected_since = body.stamp

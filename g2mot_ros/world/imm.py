@@ -5,6 +5,7 @@ along the line of sight, so each model has a full covariance, and takes a measur
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,13 +14,14 @@ from g2mot_ros.core.kernels import kernel
 
 STANDING, STEADY, MANOEUVRING = range(3)
 MODELS, STATE = 3, 6
-ACCELERATION_VAR = (1e-5, 0.01, 3.0)  # m^2/s^3, of white noise
+STANDING_ACCELERATION_VAR = 1e-5  # m^2/s^3, of white noise
 FIRST_SPEED = (0.003, 1.5, 10.0)  # m/s
 FIRST_WEIGHT = (0.45, 0.45, 0.1)
 CHANGES_PER_S = (0.08, 0.15, 1.5)  # out of each model, and equally into the other two
 STANDING_WANDER_VAR = 2e-5  # m^2/s
 LEAST_WEIGHT = 1e-12
 
+Pair: TypeAlias = tuple[float, float]
 FILTER = np.dtype([("weight", float, MODELS), ("mean", float, (MODELS, STATE)), ("cov", float, (MODELS, STATE, STATE))])
 
 
@@ -53,8 +55,8 @@ def merge(imm: Record, weights: Floats, mean: Floats, cov: Floats) -> None:
 
 
 @kernel
-def predict(imm: Record, spare: Record, interval_s: float) -> None:
-    """`spare` is a FILTER to work in."""
+def predict(imm: Record, spare: Record, interval_s: float, acceleration_var: Pair, upward: float) -> None:
+    """`spare` is a FILTER to work in. The variances are the moving models', and z has this share of them."""
     _copy(imm, spare)
     shares = np.empty(MODELS)
     for model in range(MODELS):
@@ -67,7 +69,9 @@ def predict(imm: Record, spare: Record, interval_s: float) -> None:
         merge(spare, shares, imm.mean[model], imm.cov[model])
         if model == STANDING:
             _stand(imm.mean[model], imm.cov[model], interval_s)
-        _move(imm.mean[model], imm.cov[model], ACCELERATION_VAR[model], interval_s)
+        _move(
+            imm.mean[model], imm.cov[model], (STANDING_ACCELERATION_VAR, *acceleration_var)[model], upward, interval_s
+        )
 
 
 @kernel
@@ -82,13 +86,17 @@ def innovation(mean: Floats, cov: Floats, place: Floats, axis: Floats) -> tuple[
 
 
 @kernel
-def correct(imm: Record, place: Floats, axes: Floats, noise_var: Floats) -> None:
+def correct(imm: Record, places: Floats, axes: Floats, noise_var: Floats) -> None:
+    """Each row is an independent measurement, of how far the position lies along its axis from its place.
+
+    One place may serve all the axes.
+    """
     scores, gain, best = np.empty(MODELS), np.empty(STATE), -math.inf
     for model in range(MODELS):
         mean, cov = imm.mean[model], imm.cov[model]
         scores[model] = math.log(imm.weight[model])
-        for axis in range(3):
-            miss, variance = innovation(mean, cov, place, axes[axis])
+        for axis in range(len(axes)):
+            miss, variance = innovation(mean, cov, places[axis % len(places)], axes[axis])
             variance += noise_var[axis]
             scores[model] -= (miss * miss / variance + math.log(variance)) / 2
             for i in range(STATE):
@@ -133,7 +141,7 @@ def _stand(mean: Floats, cov: Floats, interval_s: float) -> None:
 
 
 @kernel
-def _move(mean: Floats, cov: Floats, acceleration_var: float, interval_s: float) -> None:
+def _move(mean: Floats, cov: Floats, level_var: float, upward: float, interval_s: float) -> None:
     for i in range(3):
         mean[i] += interval_s * mean[i + 3]
         for j in range(STATE):
@@ -141,6 +149,7 @@ def _move(mean: Floats, cov: Floats, acceleration_var: float, interval_s: float)
     for i in range(3):
         for j in range(STATE):
             cov[j, i] += interval_s * cov[j, i + 3]
+        acceleration_var = level_var * (upward if i == 2 else 1.0)
         cov[i, i] += acceleration_var * interval_s**3 / 3
         cov[i, i + 3] += acceleration_var * interval_s**2 / 2
         cov[i + 3, i] += acceleration_var * interval_s**2 / 2

@@ -1,0 +1,107 @@
+"""Starts a track from one camera's box, which needs a range: from depth, the floor, or its label's usual size."""
+
+import math
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Record, Records, Single
+from g2mot_ros.core.frame import NONE
+from g2mot_ros.core.kernels import kernel, pinned
+from g2mot_ros.core.table import Memory
+from g2mot_ros.world import motion
+from g2mot_ros.world.camera_model import RANGE, expect
+from g2mot_ros.world.ground import FARTHEST
+from g2mot_ros.world.state import EXPECTED, LABELS, ROWS, UNMEASURED
+
+RANGE_NOISE, UNKNOWN_HEIGHT_NOISE = 0.25, 0.4  # shares, before the box's edges are fused
+CUT_FOOT = 0.8  # of the range to the nearest floor in view
+KNOWN_SIZES = 20.0  # sightings of a label, after which its usual size counts
+
+
+@pinned
+def first_depths(memory: Memory, sensors: Single, lenses: Single, detections: Records, measured: Records) -> Floats:
+    """For each unmatched box, the depth at which its track would start, or NaN if it cannot start one."""
+    depths, pose, floor_z = np.empty(len(measured)), sensors[0].pose, lenses[0].floor_z
+    for row, seen in enumerate(measured):
+        depths[row] = seen.value[RANGE]
+        if detections[row].track == NONE and not depths[row] > 0:
+            depths[row] = _from_floor(seen, pose, floor_z, memory[2][0].sizes[detections[row].label % LABELS])
+    return depths
+
+
+@kernel
+def _rise(seen: Record, pose: Floats, edge: int) -> float:
+    """Of the ray through the middle of an edge, for each metre of depth."""
+    x, y = (seen.value[0] + seen.value[2]) / 2, (seen.value[1] + seen.value[3]) / 2
+    x, y = (x, seen.value[edge]) if edge % 2 else (seen.value[edge], y)
+    return float(pose[2, 0] * x + pose[2, 1] * y + pose[2, 2])
+
+
+@kernel
+def _foot(pose: Floats) -> int:
+    """The edge that points lowest, however the camera is mounted."""
+    side = 0 if abs(pose[2, 0]) > abs(pose[2, 1]) else 1
+    return side + 2 * (pose[2, side] <= 0)
+
+
+@kernel
+def _from_floor(seen: Record, pose: Floats, floor_z: float, usual: Floats) -> float:
+    foot, height_m = _foot(pose), pose[2, 3] - floor_z
+    fall, side = -_rise(seen, pose, foot), 1 - foot % 2
+    if not (height_m > 0 and fall > 1 / FARTHEST):
+        return math.nan
+    if seen.noise[foot] < UNMEASURED:
+        return float(height_m / fall)
+    if usual[0] > KNOWN_SIZES and seen.noise[side] + seen.noise[side + 2] < UNMEASURED:
+        return float(min(usual[1] / (seen.value[side + 2] - seen.value[side]), height_m / fall))
+    return float(CUT_FOOT * height_m / fall)
+
+
+@pinned
+def start_all(
+    memory: Memory, packed: Single, sensors: Single, lenses: Single, measured: Records, depths: Floats, first: int
+) -> None:
+    """A wide guess along the line of sight, which the box's own edges then narrow."""
+    (tracks, bodies, scene), sensor, settings = memory, sensors[0], packed[0]
+    places, axes, noise_var = np.empty((ROWS, 3)), np.zeros((ROWS, 3)), np.empty(ROWS)
+    for row in range(first, len(tracks)):
+        body, seen, depth = bodies[row], measured[tracks[row].detection], depths[tracks[row].detection]
+        usual = scene[0].sizes[tracks[row].label % LABELS]
+        _guess(body, seen, sensor.pose, depth, lenses[0].floor_z, places[0])
+        height_noise = UNKNOWN_HEIGHT_NOISE
+        if usual[0] > KNOWN_SIZES and not math.isnan(body.floor_z):
+            places[0, 2], height_noise = body.floor_z + usual[2] / 2, settings.height_std
+        axes[:] = 0
+        for axis in range(3):
+            axes[axis, axis], noise_var[axis] = 1.0, (RANGE_NOISE * depth) ** 2
+        if not math.isnan(body.floor_z):
+            noise_var[2] = (height_noise * (places[0, 2] - body.floor_z)) ** 2
+        motion.start(body, places[0], axes, noise_var)
+        expected = np.zeros(1, EXPECTED)[0]
+        for axis in range(3):
+            expected.at[axis] = body.mean[axis]
+        expect(expected, body, sensor, lenses[0], settings)
+        if not math.isnan(expected.window[0]):
+            motion.correct(body, expected, seen, settings, 0.0, places, axes, noise_var)
+
+
+@kernel
+def _guess(body: Record, seen: Record, pose: Floats, depth: float, floor_z: float, place: Floats) -> None:
+    foot = _foot(pose)
+    x, y, side = (seen.value[0] + seen.value[2]) / 2, (seen.value[1] + seen.value[3]) / 2, 1 - foot % 2
+    width = (seen.value[side + 2] - seen.value[side]) * depth
+    height = (seen.value[foot % 2 + 2] - seen.value[foot % 2]) * depth
+    if seen.noise[RANGE] < UNMEASURED:
+        body.floor_z, depth = math.nan, depth + width / 3
+    else:
+        # The centre is nearer than the foot when looking down. Its height follows from where the two rays pass.
+        middle = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
+        tall = height / math.sqrt(max(1 - pose[2, 2] ** 2, 0.1))
+        body.floor_z, depth = floor_z, max(depth + pose[2, 2] * tall / 2, depth / 2)
+        height = 2 * (pose[2, 3] + middle * depth - floor_z)
+        width = (seen.value[side + 2] - seen.value[side]) * depth
+    body.size[0], body.size[1], body.size[2] = width, width, max(height, width / 10)
+    for axis in range(3):
+        place[axis] = pose[axis, 3] + depth * (pose[axis, 0] * x + pose[axis, 1] * y + pose[axis, 2])
+    if not math.isnan(body.floor_z):
+        place[2] = floor_z + body.size[2] / 2

@@ -1,0 +1,179 @@
+"""Moves the objects forward in time, and fuses any sensor's measurement, all through the one 3D filter."""
+
+import math
+
+import numpy as np
+
+from g2mot_ros.core.arrays import Floats, Record, Records, Single
+from g2mot_ros.core.frame import NONE
+from g2mot_ros.core.kernels import kernel, pinned
+from g2mot_ros.core.table import Memory
+from g2mot_ros.world import imm
+from g2mot_ros.world.state import EXPECTED, ROWS, UNMEASURED
+
+UPWARD, ON_FLOOR = 0.03, 1e-4  # shares of the process noise in z
+USUAL_LENGTH_M = 1.0  # a longer object may be that much faster, along its heading
+TURN_NOISE = 0.05  # of a sensor's pose, as a share of its turn
+NOISE_LEVELS = (-4.0, 3.0)
+OUTLIER = 6.0  # squared standard deviations; a worse one teaches no more about the noise
+WIDEST_VAR = 25.0  # m^2
+
+
+@kernel
+def advance(body: Record, spare: Record, settings: Record, interval_s: float) -> None:
+    scale = max(body.size[0] / USUAL_LENGTH_M, 1.0) if body.is_cuboid else 1.0
+    variances = (
+        settings.steady_acceleration * settings.walk * scale ** (2 * settings.vehicle_k),
+        settings.manoeuvre_acceleration * scale,
+    )
+    imm.predict(
+        body.imm, spare, interval_s, variances, UPWARD if math.isnan(body.floor_z) else ON_FLOOR * settings.floor_k
+    )
+    body.yaw_var += settings.yaw_q * interval_s / scale
+    summarise(body)
+
+
+@kernel
+def summarise(body: Record) -> None:
+    imm.merge(body.imm, body.imm.weight, body.mean, body.cov)
+    if not math.isnan(body.floor_z):
+        body.size[2] = max(2 * (body.mean[2] - body.floor_z), body.size[0] / 10)
+
+
+@pinned
+def advance_all(bodies: Records, packed: Single, interval_s: float) -> None:
+    spare = np.empty(1, imm.FILTER)
+    for body in bodies:
+        advance(body, spare[0], packed[0], interval_s)
+
+
+@kernel
+def start(body: Record, place: Floats, axes: Floats, noise_var: Floats) -> None:
+    """An elongated box moves along its heading, as a vehicle does, and nothing moves up or down as fast."""
+    imm.start(body.imm, place, axes, noise_var)
+    heading = math.cos(body.yaw), math.sin(body.yaw)
+    length = max(body.size[0] / USUAL_LENGTH_M, 1.0) if body.is_cuboid else 1.0
+    aspect = max(body.size[0] / body.size[1], 1.0)
+    for model in (imm.STEADY, imm.MANOEUVRING):
+        cov = body.imm.cov[model]
+        along = imm.FIRST_SPEED[model] ** 2 * (
+            length**2 if model == imm.STEADY else length / 2 if body.is_cuboid else 0.1
+        )
+        across = along / (aspect * length) ** 2
+        for i in range(2):
+            for j in range(2):
+                cov[3 + i, 3 + j] = (along - across) * heading[i] * heading[j] + across * (i == j)
+        cov[5, 5] = across * (UPWARD if math.isnan(body.floor_z) else 0.0)
+    summarise(body)
+
+
+@kernel
+def expectations(bodies: Records, sensor: Record, settings: Record, lag_s: float) -> Records:
+    """EXPECTED rows, with where each object was at the sensor's stamp. An error of its pose moves them all."""
+    expected = np.zeros(len(bodies), EXPECTED)
+    for row, body in enumerate(bodies):
+        each, squared = expected[row], 0.0
+        for axis in range(3):
+            each.lag_m[axis] = body.mean[3 + axis] * lag_s
+            each.at[axis] = body.mean[axis] - each.lag_m[axis]
+            squared += (each.at[axis] - sensor.pose[axis, 3]) ** 2
+        each.distance, each.lag_var = math.sqrt(squared), (body.cov[3, 3] + body.cov[4, 4]) * lag_s**2 / 2
+        if sensor.travel_m or sensor.turn:
+            slip = (settings.pose_noise * sensor.travel_m) ** 2 + (TURN_NOISE * sensor.turn) ** 2 * squared
+            for axis in range(3):
+                body.cov[axis, axis] += slip
+                for model in range(imm.MODELS):
+                    body.imm.cov[model, axis, axis] += slip
+    return expected
+
+
+@kernel
+def log_likelihood(body: Record, expected: Record, measured: Record, tail: float, scratch: Floats) -> float:
+    """Of a detection under the mixture of the models, with Student-t errors. `scratch` is (5, 3)."""
+    total = 0.0
+    for model in range(imm.MODELS):
+        if body.imm.weight[model] > 1e-3:
+            spread, misfit = _fit(body.imm.mean[model], body.imm.cov[model], expected, measured, tail, scratch)
+            total += body.imm.weight[model] / math.sqrt(spread) * misfit ** (-(tail + 1) / 2)
+    return math.log(total + 1e-300)
+
+
+@kernel
+def _fit(
+    mean: Floats, prior: Floats, expected: Record, measured: Record, tail: float, scratch: Floats
+) -> tuple[float, float]:
+    """Fuse the rows in turn into a copy of the position. Returns the products of their variances and their misfits."""
+    cov, offset, gain, spread, misfit = scratch[:3], scratch[3], scratch[4], 1.0, 1.0
+    for i in range(3):
+        offset[i] = mean[i] - expected.lag_m[i] - expected.at[i]
+        for j in range(3):
+            cov[i, j] = prior[i, j] + expected.lag_var * (i == j)
+    for row in range(ROWS):
+        noise_var = expected.var[row] * measured.noise[row]
+        if noise_var < UNMEASURED:
+            axis, miss, variance = expected.axis[row], measured.value[row] - expected.value[row], 0.0
+            for i in range(3):
+                gain[i] = cov[i, 0] * axis[0] + cov[i, 1] * axis[1] + cov[i, 2] * axis[2]
+                miss, variance = miss - axis[i] * offset[i], variance + axis[i] * gain[i]
+            excess = miss * miss / (variance + noise_var) / tail
+            spread, misfit = spread * (variance + noise_var) / expected.unit**2, misfit * (1 + excess)
+            inverse = 1 / (variance + noise_var * (1 + excess))
+            for i in range(3):
+                offset[i] += gain[i] * miss * inverse
+                for j in range(3):
+                    cov[i, j] -= gain[i] * gain[j] * inverse
+    return spread, misfit
+
+
+@pinned
+def correct_all(memory: Memory, packed: Single, sensors: Single, expected: Records, measured: Records) -> None:
+    tracks, bodies, _ = memory
+    places, axes, noise_var = np.empty((ROWS, 3)), np.empty((ROWS, 3)), np.empty(ROWS)
+    for row, track in enumerate(tracks):
+        if track.detection != NONE:
+            body, own, seen = bodies[row], expected[row], measured[track.detection]
+            if track.confirmed and track.doubt < 0.2:
+                _learn_noise(sensors[0], body, own, seen, packed[0].noise_rate)
+            correct(body, own, seen, packed[0], track.doubt, places, axes, noise_var)
+
+
+@kernel
+def correct(
+    body: Record,
+    expected: Record,
+    measured: Record,
+    settings: Record,
+    doubt: float,
+    places: Floats,
+    axes: Floats,
+    noise_var: Floats,
+) -> None:
+    """A row that fits badly, or a match that may be wrong, counts for less. The three arrays are to work in."""
+    count = 0
+    for row in range(ROWS):
+        axis = expected.axis[row]
+        length = math.sqrt(axis[0] ** 2 + axis[1] ** 2 + axis[2] ** 2)
+        own_var = expected.var[row] * measured.noise[row] / length**2 + expected.lag_var
+        if own_var < UNMEASURED:
+            miss = (measured.value[row] - expected.value[row]) / length
+            for i in range(3):
+                axes[count, i] = axis[i] / length
+                places[count, i] = expected.at[i] + expected.lag_m[i] + miss * axes[count, i]
+            _, variance = imm.innovation(body.mean, body.cov, places[count], axes[count])
+            outlier = max((settings.tail + miss**2 / (variance + own_var)) / (settings.tail + 1), 1.0)
+            noise_var[count] = own_var * outlier + (own_var + variance) * settings.doubt_k * doubt / (1.001 - doubt)
+            count += 1
+    imm.correct(body.imm, places[:count], axes[:count], noise_var[:count])
+    summarise(body)
+
+
+@kernel
+def _learn_noise(sensor: Record, body: Record, expected: Record, measured: Record, rate: float) -> None:
+    """Nudge each row's noise until innovations are as large as predicted, as far as they are the sensor's doing."""
+    for row in range(ROWS):
+        noise_var = expected.var[row] * measured.noise[row]
+        if noise_var < UNMEASURED:
+            _, variance = imm.innovation(body.mean, body.cov, body.mean, expected.axis[row])
+            squared = (measured.value[row] - expected.value[row]) ** 2 / (variance + noise_var)
+            step = rate * (min(squared, OUTLIER) - 0.8) * noise_var / (variance + noise_var)
+            sensor.noise[row] = min(max(sensor.noise[row] + step, NOISE_LEVELS[0]), NOISE_LEVELS[1])
