@@ -9,7 +9,7 @@ from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.kernels import kernel, routine
 from g2mot_ros.identity.calibration import note_similarity
 from g2mot_ros.identity.gallery import KNOWN_VIEWS, MEAN, add_views, is_followed
-from g2mot_ros.identity.hypotheses import evidence_for
+from g2mot_ros.identity.hypotheses import LONG_GAP_ODDS, evidence_for
 from g2mot_ros.identity.metric import BETWEEN, VIEW, WITHIN, blend, dot, normalise, project
 from g2mot_ros.identity.state import PENDING, RECENT, RECENT_UNIT, State
 
@@ -74,7 +74,7 @@ def note_view(state: State, row: int, sighting: Record, view: Embeddings, stamp:
     project(state.projection, vectors[RECENT], claim.recent_views, vectors[RECENT_UNIT])
     claim.switch_odds *= math.exp(-(FADING_IF_FITS if claim.evidence >= 0 else FADING_IF_NOT) * weight)
     if sighting.clear and weight > 0:
-        if claim.has_entry and claim.probability > SURE:
+        if claim.has_entry and claim.probability > SURE and not _is_unlike_after_gap(state, row):
             _sample(state, row, view, weight)
         blend(vectors[PENDING], 1.0, view, weight)
         claim.pending_views += weight
@@ -90,6 +90,13 @@ def _continuity(state: State, row: int, view: Embeddings, quality: float, weight
         project(state.projection, view, 1.0, unit)
         odds = claim.switch_odds * max(math.exp(-evidence_for(state, claim.entry, unit, quality)) - 1, 0.0)
     return float(1 / (1 + hazard) / (1 + odds))
+
+
+@routine
+def _is_unlike_after_gap(state: State, row: int) -> bool:
+    """The track has yet to be judged on this view. One sample across two objects would teach that they are alike."""
+    claim, recent = state.claims[row], state.vectors[row, RECENT_UNIT]
+    return bool(claim.switch_odds > LONG_GAP_ODDS and evidence_for(state, claim.entry, recent, claim.recent_views) < 0)
 
 
 @routine

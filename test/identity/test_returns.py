@@ -100,6 +100,15 @@ def test_a_stranger_in_a_standing_objects_place_does_not_keep_its_id():
     assert ids["c3"] != ids["d3"]
 
 
+@pytest.mark.parametrize("stranger", ["e3", "f3", "g3"])
+def test_a_view_of_a_stranger_in_a_lone_objects_place_does_not_teach_that_they_are_alike(stranger):
+    tracker, ids = Tracker(), {}
+    for names, given in frames([("c3", 0, 4), (stranger, 10, 14)], 14):
+        given["boxes"][:] = [300, 280, 340, 350]
+        ids |= dict(zip(names, tracker.update(**given).ids, strict=False))
+    assert ids["c3"] != ids[stranger]
+
+
 def test_turnover_leaves_the_memory_bounded():
     tracker, sizes = tracker_with(max_absent=5), []
     visits = [(f"{chr(300 + n)}{n % 4}", n / 2, n / 2 + 1.5) for n in range(160)]
