@@ -74,6 +74,8 @@ class GroundedTracker:
         """As `Tracker.follow`, choosing among the tracks that answer a query."""
         self._following = None if (wish := parse_wish(which)) is None else Following(wish)
         self.tracker.follow(None)
+        if isinstance(wish, int):  # an absent target that is asked for again must not expire before the next frame
+            self.tracker.retain(wish)
 
     def predict(self, now: float, image: ArrayLike | None = None) -> Tracks:
         """As `Tracker.predict`, for the tracks that answer a query."""

@@ -54,7 +54,7 @@ class Following:
             return self.target
         if not (number := self.target.id):
             number, reason = self._choice(wanted, size, ranges)
-            tracker.retain(self._wish if isinstance(self._wish, int) else number)
+            tracker.retain(self._wish if not number and isinstance(self._wish, int) else number)
             if not number:
                 self.target = Target("waiting", 0, NO_TRACKS, reason)
                 return self.target

@@ -7,9 +7,11 @@ from recorded import Types, stamp_of
 from visitors import frames
 
 from g2mot_ros import Tracker
+from g2mot_ros.core.config import resolve
 from g2mot_ros.grounding.tracker import GroundedTracker
 from g2mot_ros.parameters import resolve_parameters
 
+COMPANY = [("a0", 0, 99), ("b1", 0, 99)]
 ROW = [[0, 0, 40, 60], [290, 150, 330, 220], [500, 100, 560, 300]]
 
 
@@ -94,3 +96,24 @@ def test_the_pipeline_takes_an_id_with_its_prefix_and_loses_the_target_when_time
         message = types.boxes(stamp_of(number), [("", 10, 10, 40, 40, 0.9, "cat")])
         states += [result.target.state for result in pipeline.add("detections", message, arrival / 10)]
     assert states == ["seen"] * 3 + ["lost"] * 3
+
+
+def test_a_target_that_was_asked_for_by_its_retired_id_never_expires():
+    tracker = Tracker.from_preset("auto", {"identity.max_absent_s": 8.0})
+    for _, given in frames([*COMPANY, ("c2", 0, 4), ("c3", 10, 13), ("c2", 25, 27)], 27):
+        if 10 <= given["stamp"] < 10.5:
+            given["embeddings"][-1] = 0
+        if given["stamp"] == 12:
+            tracker.follow(4)
+        tracker.update(**given)
+    assert (tracker.target.state, tracker.target.id) == ("seen", 3)
+
+
+@pytest.mark.parametrize("kind", [GroundedTracker])
+def test_asking_again_for_an_absent_target_does_not_forget_it(kind):
+    tracker = kind(resolve({"identity.max_absent_s": 2.0}))
+    for _, given in frames([*COMPANY, ("c2", 0, 4), ("c3", 14, 16)], 16):
+        if given["stamp"] in (0, 12):
+            tracker.follow(3)
+        tracker.update(**given)
+    assert tracker.target.state == "seen"
