@@ -78,9 +78,12 @@ class Following:
         boxes = seen.envelopes
         costs = boxes[:, 1] - boxes[:, 3]  # among objects of one kind, the tallest box is the nearest
         if self._wish == CENTRE:
-            if not image_size:
+            if image_size is None:
                 return 0, "the centre is not known without the picture or its size"
             costs = np.linalg.norm(boxes[:, :2] + boxes[:, 2:] - image_size, axis=1)
-        elif ranges is not None and (metres := np.asarray(ranges)[seen.detection_index])[costs.argmin()] > 0:
-            costs = np.where(metres > 0, metres, np.inf)
+        elif ranges is not None:
+            metres = np.asarray(ranges, float)[seen.detection_index]
+            is_ranged = np.isfinite(metres) & (metres > 0)
+            if is_ranged[costs.argmin()]:  # a tallest box with no range may be too near for the sensor
+                costs = np.where(is_ranged, metres, np.inf)
         return int(seen.ids[costs.argmin()]), ""

@@ -39,13 +39,16 @@ def test_the_target_is_found_again_after_all_else_has_expired_and_no_stranger_is
         (" 2 ", {}, 1),
         ("nearest", {}, 2),
         ("nearest", {"ranges": [2.0, np.nan, 5.0]}, 0),
+        ("nearest", {"ranges": [np.inf] * 3}, 2),
         ("centre", {"image_size": (640, 360)}, 1),
+        ("centre", {"image_size": np.array([640, 360])}, 1),
         ("Center", {"image": np.zeros((60, 60, 3), np.uint8)}, 0),
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_the_choice(wish, cues, row):
-    tracker = Tracker()
+@pytest.mark.parametrize("kind", [Tracker, GroundedTracker])
+def test_the_choice(kind, wish, cues, row):
+    tracker = kind()
     tracker.follow(wish)
     tracker.update(ROW, [0.9] * 3, stamp=0, **cues)
     assert (tracker.target.state, tracker.target.tracks.detection_index.tolist()) == ("seen", [row])
