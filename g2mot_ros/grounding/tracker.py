@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from g2mot_ros.core.arrays import Floats, Ints
 from g2mot_ros.core.config import Config, tracker_keys
 from g2mot_ros.core.driver_settings import OF_NODE, OF_PIPELINE, unread_notice
 from g2mot_ros.core.protocols import Found, OrientedFound
@@ -76,6 +77,9 @@ class GroundedTracker:
         self.tracker.follow(None)
         if isinstance(wish, int):  # an absent target that is asked for again must not expire before the next frame
             self.tracker.retain(wish)
+
+    def locate(self, ids: Ints, positions: Floats, velocities: Floats) -> None:
+        self.tracker.locate(ids, positions, velocities)
 
     def predict(self, now: float, image: ArrayLike | None = None) -> Tracks:
         """As `Tracker.predict`, for the tracks that answer a query."""

@@ -121,7 +121,8 @@ def _of_track(
     may_switch = own.weights[MEAN] > 0 and is_in_doubt(claim, state.calibration[0])
     count = 1
     found[0].track, found[0].entry, found[0].odds, found[0].is_return = row, claim.entry, math.exp(stays), False
-    if scene.in_metres and not claim.located:
+    young = stamp - own.born_at <= YOUNG_S
+    if young and scene.in_metres and not claim.located:  # it waits for its position, which may never be given
         return count
     all_views, views = recent, claim.recent_views
     if own.weights[MEAN]:
@@ -129,7 +130,6 @@ def _of_track(
         blend(whole[0], 0.0, state.gallery.sums[claim.entry, MEAN], 1.0)
         blend(whole[0], 1.0, state.vectors[row, PENDING], 1.0)
         project(state.projection, whole[0], views, all_views)
-    young = stamp - own.born_at <= YOUNG_S
     # Where returns are rare, an id that has long been shown is harder to change.
     lateness = claim.counted * min(return_odds(state.calibration[0]), 0.0)
     may_return = not claim.on_probation and not (young and is_followed(own, scene.followed))

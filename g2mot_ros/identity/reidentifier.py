@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from g2mot_ros.core.appearance import Appearance
 from g2mot_ros.core.arrays import Embeddings, Floats, Ints, Mask, Records, Single
@@ -79,12 +80,13 @@ class Reidentifier:
             metric.fit(int(np.sum(entries["used"] & (entries["weights"][:, MEAN] > KNOWN_VIEWS))))
             _refit(state)
 
-    def locate(self, table: TrackTable, ids: Ints, positions: Floats, velocities: Floats) -> None:
+    def locate(self, table: TrackTable, ids: ArrayLike, positions: ArrayLike, velocities: ArrayLike) -> None:
         """Where these tracks are in a frame that stands still, in metres or NaN."""
         _, claims, scene = table.memory(LAYOUT)
-        rows = table.rows_of(ids)
-        claims["located"][rows], claims["position"][rows], scene["in_metres"] = True, positions, True
-        claims["speed_m_s"][rows] = np.nan_to_num(np.linalg.norm(velocities, axis=1))
+        rows = table.rows_of(np.ravel(ids))
+        metres, rates = _xyz("positions", positions, len(rows)), _xyz("velocities", velocities, len(rows))
+        claims["located"][rows], claims["position"][rows], scene["in_metres"] = True, metres, True
+        claims["speed_m_s"][rows] = np.nan_to_num(np.linalg.norm(rates, axis=1))
 
     def retain(self, table: TrackTable, number: int) -> None:
         """Never forget the object with this id, nor retire the id. With 0, no object is so kept."""
@@ -95,6 +97,14 @@ class Reidentifier:
         tracks, claims, _ = table.memory(LAYOUT)
         own = claims[(tracks["id"] == number) & claims["has_entry"]]
         return float(own["probability"].min(initial=1.0))
+
+
+def _xyz(name: str, given: ArrayLike, count: int) -> Floats:
+    """With NaN for whatever is not finite."""
+    vectors = np.asarray(given, float)
+    if vectors.shape != (count, 3) and (count or vectors.size):
+        raise ValueError(f"{name} must have shape ({count}, 3), with x, y and z for each id; got {vectors.shape}")
+    return np.where(np.isfinite(vectors), vectors, np.nan).reshape(count, 3)
 
 
 def _learnt(table: TrackTable, dimensions: int) -> _Learnt | None:

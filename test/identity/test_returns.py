@@ -8,6 +8,7 @@ import pytest
 from visitors import frames, ids_of
 
 from g2mot_ros import Tracker
+from g2mot_ros.grounding.tracker import GroundedTracker
 
 COMPANY = [("a0", 0, 99), ("b1", 0, 99)]
 
@@ -73,6 +74,30 @@ def test_a_return_must_be_within_reach_in_the_world(metres, same):
         tracker.locate(tracks.ids, positions, np.zeros_like(positions))
         ids |= dict(zip(shown, tracks.ids, strict=True))
     assert (ids["c2"] == ids["c3"]) == same
+
+
+@pytest.mark.parametrize("kind", [Tracker, GroundedTracker])
+@pytest.mark.parametrize("metres", [0.0, np.inf])
+def test_returns_go_on_after_positions_have_stopped(kind, metres):
+    tracker = kind()
+    for _, given in frames([*COMPANY, ("c2", 0, 4), ("c3", 10, 13)], 13):
+        tracks = tracker.update(**given)
+        if given["stamp"] < 5:
+            tracker.locate(tracks.ids, np.full((len(tracks), 3), metres), np.full((len(tracks), 3), metres))
+    assert tracks.ids.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "wrong", [np.zeros((2, 2)), np.zeros((2, 1)), np.zeros(3), None], ids=["xy", "ranges", "one", "none"]
+)
+def test_positions_of_the_wrong_shape_are_refused(wrong):
+    tracker, right = Tracker(), np.zeros((2, 3))
+    ids = ids_of(tracker, COMPANY, 1)
+    tracker.locate([], [], [])
+    with pytest.raises(ValueError, match=r"positions must have shape \(2, 3\)"):
+        tracker.locate(ids, wrong, right)
+    with pytest.raises(ValueError, match=r"velocities must have shape \(2, 3\)"):
+        tracker.locate(ids, right, wrong)
 
 
 @pytest.mark.parametrize(
