@@ -60,6 +60,9 @@ class Evidence:
 
     def add_motion(self, velocity: complex, age_s: float, stamp: float) -> None:
         """In box sizes a second. The mean is of the vector, in which a box's jitter cancels out."""
+        if stamp - age_s > self.seen_at:  # the id has come back on a new track, which may be going any way
+            self.facts.pop("motion", None)
+            self.facts.pop("heading", None)
         kept = math.exp((self.seen_at - stamp) / SPEED_MEMORY_S)
         self._velocity = mean = velocity if self._velocity is None else kept * self._velocity + (1 - kept) * velocity
         if age_s < SETTLING_S:

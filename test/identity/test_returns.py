@@ -180,3 +180,14 @@ def test_ids_are_unique_in_a_frame_and_retired_ones_stay_so_whatever_happens(see
         assert len(set(tracks.ids.tolist()) - retired - {0}) == len(tracks)
         assert tracker.target.id not in retired
         assert set(tracker.predict(given["stamp"] + 0.01).ids) <= set(tracks.ids)
+
+
+def test_one_who_returns_the_other_way_does_not_answer_to_the_old_heading():
+    tracker, answered = GroundedTracker.from_settings({"query": "person moving left"}), []
+    for names, given in frames([("c2", 0, 4), ("c2", 10, 12)], 12):
+        now = given["stamp"]
+        given["boxes"][:] = np.array([0, 200, 40, 270]) + np.array([1, 0, 1, 0]) * (100 + 60 * abs(now - 7))
+        answered += [now] * len(tracker.update(**given, labels=["person"] * len(names)))
+    assert 3 < max(answered) < 10
+    tracker.ask("person")
+    assert tracker.update(**given | {"stamp": 12.0}, labels=["person"]).ids.tolist() == [1]
