@@ -7,11 +7,10 @@ from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.kernels import kernel, routine
 from g2mot_ros.core.table import NO_ID
 from g2mot_ros.identity.calibration import is_dependable, note_arrival
-from g2mot_ros.identity.gallery import MEAN, absorb, enrol, is_followed, seen_together
+from g2mot_ros.identity.gallery import MEAN, PROBATION_VIEWS, absorb, enrol, is_followed, seen_together
 from g2mot_ros.identity.hypotheses import LONG_GAP_ODDS, SETTLED
 from g2mot_ros.identity.metric import blend, dot, project
 from g2mot_ros.identity.state import PENDING, RECENT, RECENT_UNIT, State
-from g2mot_ros.identity.views import PROBATION_VIEWS
 
 DISPROVED = 0.5  # the probability below which a track gives up its entry
 LEAST_EVIDENCE = 1.0  # place and time alone neither give an id nor take it

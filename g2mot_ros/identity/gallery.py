@@ -16,6 +16,7 @@ MEMORY_VIEWS = 40.0
 VIEW_HANDICAP = 0.3  # one cluster fits a stranger more easily than the mean does
 LEAST_VIEWS = 0.7  # an object that leaves with less is forgotten
 KNOWN_VIEWS = 2.0  # with this many, it is a fair example of another object
+PROBATION_VIEWS = 6.0  # a track that took an entry can let go until it has this many of its own
 PRESENCE_WORDS, WORD_BITS = 4, 63
 MOST_NEIGHBOURS = 64
 

@@ -12,7 +12,15 @@ from g2mot_ros.core.arrays import Embeddings, Ints, Record, Records
 from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.kernels import kernel, routine
 from g2mot_ros.identity.calibration import is_dependable, log_likelihood_ratio, return_odds
-from g2mot_ros.identity.gallery import KNOWN_VIEWS, MEAN, is_followed, lookalike, seen_together, similarity
+from g2mot_ros.identity.gallery import (
+    KNOWN_VIEWS,
+    MEAN,
+    PROBATION_VIEWS,
+    is_followed,
+    lookalike,
+    seen_together,
+    similarity,
+)
 from g2mot_ros.identity.metric import blend, project
 from g2mot_ros.identity.state import PENDING, RECENT_UNIT, State
 
@@ -132,7 +140,8 @@ def _of_track(
         project(state.projection, whole[0], views, all_views)
     # Where returns are rare, an id that has long been shown is harder to change.
     lateness = claim.counted * min(return_odds(state.calibration[0]), 0.0)
-    may_return = not claim.on_probation and not (young and is_followed(own, scene.followed))
+    # A merge hands the followed id to the other entry, where it would stay if the track then let go.
+    may_return = not (claim.on_probation or (is_followed(own, scene.followed) and own.weights[MEAN] < PROBATION_VIEWS))
     for index in free:
         entry = entries[index]
         if index == claim.entry or (label and entry.label and label != entry.label):

@@ -8,7 +8,7 @@ from g2mot_ros.core.arrays import Embeddings, Record, Records
 from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.kernels import kernel, routine
 from g2mot_ros.identity.calibration import note_similarity
-from g2mot_ros.identity.gallery import KNOWN_VIEWS, MEAN, add_views, is_followed
+from g2mot_ros.identity.gallery import KNOWN_VIEWS, MEAN, PROBATION_VIEWS, add_views, is_followed
 from g2mot_ros.identity.hypotheses import LONG_GAP_ODDS, evidence_for
 from g2mot_ros.identity.metric import BETWEEN, VIEW, WITHIN, blend, dot, normalise, project
 from g2mot_ros.identity.state import PENDING, RECENT, RECENT_UNIT, State
@@ -20,7 +20,7 @@ RECENT_S, PROBATION_RECENT_S = 1.0, 4.0
 SWITCHES_PER_S, SWITCHES_PER_DOUBT, SWITCHES_PER_VIEW, MOST_SWITCH_ODDS = 1.0, 0.5, 0.1, 5.0
 LONGEST_INTERVAL_S = 1.0  # a longer pause between frames is as bad as misses
 FADING_IF_FITS, FADING_IF_NOT = 0.3, 0.1  # of those odds, for each view
-BATCH_VIEWS, PROBATION_VIEWS = 2.0, 6.0
+BATCH_VIEWS = 2.0
 SURE = 0.7  # the probability with which a track's views may go to its entry
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from fed import Fed
 from recorded import Types, stamp_of
-from visitors import frames
+from visitors import embedding, frames
 
 from g2mot_ros import Tracker
 from g2mot_ros.core.config import resolve
@@ -120,3 +120,16 @@ def test_asking_again_for_an_absent_target_does_not_forget_it(kind):
             tracker.follow(3)
         tracker.update(**given)
     assert tracker.target.state == "seen"
+
+
+@pytest.mark.parametrize("look", "efg")
+def test_a_target_that_briefly_resembles_an_absent_object_is_not_exchanged_for_it(look):
+    tracker, random, on = Tracker(), np.random.default_rng(0), []
+    tracker.follow(4)
+    for names, given in frames([*COMPANY, ("c2", 0, 44), (f"{look}3", 50, 64), ("c2", 60, 64)], 64):
+        if 50 <= given["stamp"] < 51.2:
+            given["embeddings"][2] = embedding("c", random) * (given["stamp"] >= 51)
+        tracks = tracker.update(**given)
+        on += [names[row] for row in tracker.target.tracks.detection_index if row >= 0]
+    assert set(on) == {f"{look}3"}
+    assert tracks.ids.tolist() == [1, 2, 4, 3]
