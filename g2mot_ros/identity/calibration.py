@@ -17,8 +17,8 @@ HALF_TRACK_VIEWS, HALF_ENTRY_VIEWS = 0.5, 1.0  # so many views give half the evi
 FIRST_RETURNS, PRIOR_ARRIVALS, MEMORY_ARRIVALS, RETURNS_RANGE = 0.5, 2.0, 30.0, (0.03, 0.97)
 DEPENDABLE_SAMPLES = 40.0  # about 25 s of one object, or 3 s of eight
 
-MEAN = np.dtype([("count", float), ("mean", float)])
-CALIBRATION = np.dtype([("same", MEAN), ("different", MEAN), ("returns", MEAN)])
+RUNNING_MEAN = np.dtype([("count", float), ("mean", float)])
+CALIBRATION = np.dtype([("same", RUNNING_MEAN), ("different", RUNNING_MEAN), ("returns", RUNNING_MEAN)])
 
 
 def new_calibration() -> Single:

@@ -13,7 +13,7 @@ from g2mot_ros.identity.metric import blend, dot, project
 from g2mot_ros.identity.state import PENDING, RECENT, RECENT_UNIT, State
 
 DISPROVED = 0.5  # the probability below which a track gives up its entry
-LEAST_EVIDENCE = 1.0  # place and time alone neither give an id nor take it
+DECISIVE_EVIDENCE = 1.0  # place and time alone neither give an id nor take it
 DUPLICATE_SIMILARITY, LEAST_SHARE = 0.5, 0.2
 SEVERAL_VIEWS = 2.0
 ARRIVAL_VIEWS = 4.0  # a track with fewer was often no object, and says nothing of how many return
@@ -56,7 +56,7 @@ def _choose(state: State, own: Records, min_probability: float) -> int:
     for each in own:
         returned += each.probability * each.is_return
     claim.probability, choice = own[0].probability + returned, STAY
-    if best and own[best].evidence > LEAST_EVIDENCE:
+    if best and own[best].evidence > DECISIVE_EVIDENCE:
         best, probability = _pooled(state, own, best)
         choice = best if probability > min_probability else STAY
     if choice == STAY and _is_contradicted(claim, state.calibration[0]) and claim.probability < DISPROVED:
@@ -74,7 +74,7 @@ def _is_contradicted(claim: Record, calibration: Record) -> bool:
     if claim.on_probation:
         return True
     if claim.switch_odds > LONG_GAP_ODDS:
-        return bool(claim.evidence < -LEAST_EVIDENCE)
+        return bool(claim.evidence < -DECISIVE_EVIDENCE)
     return bool(is_dependable(calibration) and claim.evidence < -SETTLED and claim.recent_views > SEVERAL_VIEWS)
 
 

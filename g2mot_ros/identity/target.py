@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 NEAREST, CENTRE = "nearest", "centre"
 LARGEST_ID = 2**63 - 1
-SURE = 0.9  # the probability that a track is the target, below which it is withheld
+LEAST_PROBABILITY = 0.9  # that a track is the target, below which it is withheld
 
 Wish: TypeAlias = int | Literal["nearest", "centre"]
 
@@ -59,7 +59,7 @@ class Following:
                 self.target = Target("waiting", 0, NO_TRACKS, reason)
                 return self.target
         own = wanted if number in wanted.ids else tracks  # it stays the target if it stops answering a query
-        own = own.where((own.ids == number) & (tracker.probability(number) > SURE))
+        own = own.where((own.ids == number) & (tracker.probability(number) > LEAST_PROBABILITY))
         self.target = Target("lost" if not own else "seen" if own.detection_index[0] >= 0 else "predicted", number, own)
         return self.target
 
