@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 NEAREST, CENTRE = "nearest", "centre"
 LARGEST_ID = 2**63 - 1
-SURE = 0.9  # the probability that a track is the target, below which it is withheld
+LEAST_PROBABILITY = 0.9  # that a track is the target, below which it is withheld
 
 Wish: TypeAlias = int | Literal["nearest", "centre"]
 
@@ -54,12 +54,12 @@ class Following:
             return self.target
         if not (number := self.target.id):
             number, reason = self._choice(wanted, size, ranges)
-            tracker.retain(self._wish if isinstance(self._wish, int) else number)
+            tracker.retain(self._wish if not number and isinstance(self._wish, int) else number)
             if not number:
                 self.target = Target("waiting", 0, NO_TRACKS, reason)
                 return self.target
         own = wanted if number in wanted.ids else tracks  # it stays the target if it stops answering a query
-        own = own.where((own.ids == number) & (tracker.probability(number) > SURE))
+        own = own.where((own.ids == number) & (tracker.probability(number) > LEAST_PROBABILITY))
         self.target = Target("lost" if not own else "seen" if own.detection_index[0] >= 0 else "predicted", number, own)
         return self.target
 
@@ -78,9 +78,12 @@ class Following:
         boxes = seen.envelopes
         costs = boxes[:, 1] - boxes[:, 3]  # among objects of one kind, the tallest box is the nearest
         if self._wish == CENTRE:
-            if not image_size:
+            if image_size is None:
                 return 0, "the centre is not known without the picture or its size"
             costs = np.linalg.norm(boxes[:, :2] + boxes[:, 2:] - image_size, axis=1)
-        elif ranges is not None and (metres := np.asarray(ranges)[seen.detection_index])[costs.argmin()] > 0:
-            costs = np.where(metres > 0, metres, np.inf)
+        elif ranges is not None:
+            metres = np.asarray(ranges, float)[seen.detection_index]
+            is_ranged = np.isfinite(metres) & (metres > 0)
+            if is_ranged[costs.argmin()]:  # a tallest box with no range may be too near for the sensor
+                costs = np.where(is_ranged, metres, np.inf)
         return int(seen.ids[costs.argmin()]), ""

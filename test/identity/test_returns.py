@@ -8,6 +8,7 @@ import pytest
 from visitors import frames, ids_of
 
 from g2mot_ros import Tracker
+from g2mot_ros.grounding.tracker import GroundedTracker
 
 COMPANY = [("a0", 0, 99), ("b1", 0, 99)]
 
@@ -75,6 +76,30 @@ def test_a_return_must_be_within_reach_in_the_world(metres, same):
     assert (ids["c2"] == ids["c3"]) == same
 
 
+@pytest.mark.parametrize("kind", [Tracker, GroundedTracker])
+@pytest.mark.parametrize("metres", [0.0, np.inf])
+def test_returns_go_on_after_positions_have_stopped(kind, metres):
+    tracker = kind()
+    for _, given in frames([*COMPANY, ("c2", 0, 4), ("c3", 10, 13)], 13):
+        tracks = tracker.update(**given)
+        if given["stamp"] < 5:
+            tracker.locate(tracks.ids, np.full((len(tracks), 3), metres), np.full((len(tracks), 3), metres))
+    assert tracks.ids.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "wrong", [np.zeros((2, 2)), np.zeros((2, 1)), np.zeros(3), None], ids=["xy", "ranges", "one", "none"]
+)
+def test_positions_of_the_wrong_shape_are_refused(wrong):
+    tracker, right = Tracker(), np.zeros((2, 3))
+    ids = ids_of(tracker, COMPANY, 1)
+    tracker.locate([], [], [])
+    with pytest.raises(ValueError, match=r"positions must have shape \(2, 3\)"):
+        tracker.locate(ids, wrong, right)
+    with pytest.raises(ValueError, match=r"velocities must have shape \(2, 3\)"):
+        tracker.locate(ids, right, wrong)
+
+
 @pytest.mark.parametrize(
     ("settings", "kept"),
     [
@@ -98,6 +123,15 @@ def test_a_stranger_in_a_standing_objects_place_does_not_keep_its_id():
         if len(names) == 3:  # the camera stops in between
             ids[names[-1]] = tracker.update(**given).ids[-1]
     assert ids["c3"] != ids["d3"]
+
+
+@pytest.mark.parametrize("stranger", ["e3", "f3", "g3"])
+def test_a_view_of_a_stranger_in_a_lone_objects_place_does_not_teach_that_they_are_alike(stranger):
+    tracker, ids = Tracker(), {}
+    for names, given in frames([("c3", 0, 4), (stranger, 10, 14)], 14):
+        given["boxes"][:] = [300, 280, 340, 350]
+        ids |= dict(zip(names, tracker.update(**given).ids, strict=False))
+    assert ids["c3"] != ids[stranger]
 
 
 def test_turnover_leaves_the_memory_bounded():
@@ -146,3 +180,14 @@ def test_ids_are_unique_in_a_frame_and_retired_ones_stay_so_whatever_happens(see
         assert len(set(tracks.ids.tolist()) - retired - {0}) == len(tracks)
         assert tracker.target.id not in retired
         assert set(tracker.predict(given["stamp"] + 0.01).ids) <= set(tracks.ids)
+
+
+def test_one_who_returns_the_other_way_does_not_answer_to_the_old_heading():
+    tracker, answered = GroundedTracker.from_settings({"query": "person moving left"}), []
+    for names, given in frames([("c2", 0, 4), ("c2", 10, 12)], 12):
+        now = given["stamp"]
+        given["boxes"][:] = np.array([0, 200, 40, 270]) + np.array([1, 0, 1, 0]) * (100 + 60 * abs(now - 7))
+        answered += [now] * len(tracker.update(**given, labels=["person"] * len(names)))
+    assert 3 < max(answered) < 10
+    tracker.ask("person")
+    assert tracker.update(**given | {"stamp": 12.0}, labels=["person"]).ids.tolist() == [1]
