@@ -152,7 +152,7 @@ class Tracker:
     def follow(self, which: int | str | None) -> None:
         """From the next `update` on, `target` is one object: an id, `nearest` or `centre`. None stops it."""
         self._following = None if (wish := parse_wish(which)) is None else Following(wish)
-        self.retain(NO_ID)
+        self.retain(wish if isinstance(wish, int) else NO_ID)
 
     def retain(self, number: int) -> None:
         """Keep this id's object in the gallery for good, in place of the one before."""

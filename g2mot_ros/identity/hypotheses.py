@@ -11,6 +11,7 @@ import numpy as np
 from g2mot_ros.core.arrays import Embeddings, Ints, Record, Records
 from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.kernels import kernel, routine
+from g2mot_ros.core.marginals import marginals
 from g2mot_ros.identity.calibration import is_dependable, log_likelihood_ratio, return_odds
 from g2mot_ros.identity.gallery import (
     KNOWN_VIEWS,
@@ -33,7 +34,7 @@ YOUNG_S = 1.0
 SCENE_SIZES2, NEAR_SIZES, SIZES_PER_S = 25.0, 0.2, 0.5  # in its own size
 SCENE_M2, NEAR_M, LEAST_M_PER_S, OUT_OF_REACH = 100.0, 0.5, 1.0, 4.0  # the last is in standard deviations
 SWITCH_S = 1.0  # how long ago it may have changed places with a present object
-MOST_HYPOTHESES, ROUNDS = 12, 8
+MOST_HYPOTHESES = 12
 
 HYPOTHESIS = np.dtype(
     [
@@ -199,19 +200,8 @@ def _weakest(found: Records) -> int:
 
 @kernel
 def _marginalise(found: Records, tracks: int, entries: int) -> None:
-    """Association probabilities by loopy belief propagation (Williams and Lau, 2014)."""
-    to_track, to_entry = np.empty(len(found)), np.empty(len(found))
-    to_track[:] = 1
-    by_track, by_entry = np.empty(tracks), np.empty(entries)
-    for _ in range(ROUNDS):
-        for each in found:
-            by_track[each.track] = by_entry[each.entry] = 0.0
-        for index, each in enumerate(found):
-            by_track[each.track] += each.odds * to_track[index]
-        for index, each in enumerate(found):
-            weight = each.odds * to_track[index]
-            each.probability = weight / (1 + by_track[each.track])
-            to_entry[index] = each.odds / (1 + max(by_track[each.track] - weight, 0.0))
-            by_entry[each.entry] += to_entry[index]
-        for index, each in enumerate(found):
-            to_track[index] = 1 / (1 + max(by_entry[each.entry] - to_entry[index], 0.0))
+    rows, columns, odds = np.empty(len(found), np.int64), np.empty(len(found), np.int64), np.empty(len(found))
+    for index, each in enumerate(found):
+        rows[index], columns[index], odds[index] = each.track, each.entry, each.odds
+    for index, probability in enumerate(marginals(rows, columns, odds, tracks, entries)):
+        found[index].probability = probability

@@ -19,6 +19,7 @@ MEMORY_VIEWS = 4000.0
 WITHIN_SHRINKAGE, BETWEEN_SHRINKAGE = 0.5, 0.3  # the weight of a sphere against each scatter
 PRIOR_VIEWS = 60.0  # with fewer, the sphere weighs more than the scatter
 PRIOR_OBJECTS = 2.0  # the mean of a few objects is not the mean of their kind, so it is drawn to the origin
+OUTLIER = 4.0  # times the median squared offset
 LEAST_VAR = 1e-6
 VIEW, WITHIN, BETWEEN = range(3)
 
@@ -62,6 +63,9 @@ class Metric:
         count, self.samples.filled[0] = self.samples.filled[0], 0
         vectors, weights = self.samples.vectors[:count], self.samples.weights[:count].astype(np.float32)
         self._batch = min(round(BATCH_GROWTH * self._batch), LARGEST_BATCH)
+        # A track that was on two objects must not teach that they are alike.
+        squared = np.square(vectors[:, WITHIN]).sum(axis=1) + LEAST_VAR
+        weights[:, WITHIN] *= np.minimum(OUTLIER * np.median(squared) / squared, 1) ** 2
         kept = math.exp(-weights[:, VIEW].sum() / MEMORY_VIEWS)
         self._totals = kept * self._totals + weights.sum(axis=0)
         self._sum = kept * self._sum + weights[:, VIEW] @ vectors[:, VIEW]

@@ -95,7 +95,9 @@ class Reidentifier:
     def probability(self, table: TrackTable, number: int) -> float:
         """That the living track with this id is the object that the id stands for."""
         tracks, claims, _ = table.memory(LAYOUT)
-        own = claims[(tracks["id"] == number) & claims["has_entry"]]
+        # With no view against it and no gap in it, a track is trusted as it would be on boxes alone.
+        questioned = claims["on_probation"] | (claims["evidence"] < -1) | (claims["switch_odds"] > 1)
+        own = claims[(tracks["id"] == number) & claims["has_entry"] & questioned]
         return float(own["probability"].min(initial=1.0))
 
 

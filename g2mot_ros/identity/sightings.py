@@ -17,6 +17,7 @@ SIGHTING = np.dtype(
         ("clear", bool),  # whole and uncovered, so fit for the gallery
         ("embedding", np.int64),  # its row of them, or NONE if it is not worth one
         ("quality", float),  # 0 to 1
+        ("novelty", float),  # the least weight of its view, however soon after the last, as from another camera
         ("place", float, 3),  # x, y and size
     ],
     align=True,

@@ -65,7 +65,7 @@ def read_view(embedding: Embeddings, reduction: Embeddings, view: Embeddings) ->
 def note_view(state: State, row: int, sighting: Record, view: Embeddings, stamp: float) -> None:
     claim, vectors = state.claims[row], state.vectors[row]
     interval_s = stamp - claim.viewed_at if claim.recent_views > 0 else math.inf
-    weight = sighting.quality * min(interval_s / INDEPENDENT_S, 1.0)
+    weight = sighting.quality * min(max(interval_s / INDEPENDENT_S, sighting.novelty), 1.0)
     kept = math.exp(-sighting.quality * interval_s / (PROBATION_RECENT_S if claim.on_probation else RECENT_S))
     if claim.has_entry and claim.recent_views > 0:
         kept *= _continuity(state, row, view, sighting.quality, weight)
@@ -144,6 +144,8 @@ def commit(state: State, tracks: Records, sightings: Records, stamp: float) -> N
             for axis in range(3):
                 entry.place[axis] = sightings[row].place[axis]
                 entry.position[axis] = claim.position[axis] if claim.located else math.nan
+            if is_followed(entry, state.scene[0].followed) and not entry.weights[MEAN]:
+                _hand_over(state, row)  # the target may be gone by the next frame
             if claim.pending_views >= (PROBATION_VIEWS if claim.on_probation else BATCH_VIEWS):
                 if state.scene[0].fitted and claim.probability > SURE and not claim.on_probation:
                     _calibrate(state, row, unit)

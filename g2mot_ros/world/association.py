@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from g2mot_ros.core.arrays import Floats, Ints, Records, Single
+from g2mot_ros.core.arrays import Floats, Ints, Records
 from g2mot_ros.core.assignment import Components, settle
 from g2mot_ros.core.geometry import four, put, touching
 from g2mot_ros.core.kernels import pinned
@@ -13,15 +13,17 @@ from g2mot_ros.core.table import Memory
 from g2mot_ros.world.boxes import shape_cost
 from g2mot_ros.world.motion import log_likelihood
 
+REWARD_2D, REWARD_3D = 2.5, 6.0  # log-odds of a match within one unit on each row, against a new object
+TRUST_WEIGHT, EXISTENCE_WEIGHT, SURE_ODDS, TENTATIVE_PENALTY = 0.5, 0.7, 2.0, 1.5
 MOST_GAIN = 50.0
 
 
 @pinned
 def match(
-    memory: Memory, packed: Single, detections: Records, expected: Records, measured: Records, matches: Ints
+    memory: Memory, detections: Records, expected: Records, measured: Records, matches: Ints
 ) -> tuple[Components | None, Records, Floats]:
     """Fills in the matches that need no solver. Returns the rest, and each near pair with its log-odds."""
-    (tracks, bodies, _), settings, scratch = memory, packed[0], np.empty((5, 3))
+    (tracks, bodies, _), scratch = memory, np.empty((5, 3))
     windows, targets = np.empty((len(expected), 4)), np.empty((len(measured), 4))
     for row, own in enumerate(expected):
         put(windows[row], four(own.window))
@@ -31,13 +33,11 @@ def match(
     gains, count = np.empty(len(pairs)), 0
     for pair in pairs:
         body, own, seen = bodies[pair.track], expected[pair.track], measured[pair.detection]
-        gain = settings.reward + log_likelihood(body, own, seen, settings.tail, scratch)
-        gain += settings.prior_k * min(body.odds - 2, 0.0) - settings.young_pen * (not tracks[pair.track].confirmed)
-        gain += settings.trust_k * min(detections[pair.detection].trust, 0.0) + settings.lost_pen * math.log(
-            own.visibility + 0.1
+        gain = log_likelihood(body, own, seen, scratch) + TRUST_WEIGHT * min(detections[pair.detection].trust, 0.0)
+        gain += EXISTENCE_WEIGHT * min(body.odds - SURE_ODDS, 0.0) - TENTATIVE_PENALTY * (
+            not tracks[pair.track].confirmed
         )
-        if seen.solid[3] > 0:
-            gain -= settings.shape_k * shape_cost(body, seen)
+        gain += REWARD_3D - shape_cost(body, seen) if seen.solid[3] > 0 else REWARD_2D
         pairs[count], gains[count] = pair, min(gain, MOST_GAIN)
         count += gain > 0
     return settle(tracks, detections, matches, pairs[:count], gains[:count]), pairs[:count], gains[:count]

@@ -15,7 +15,8 @@ from g2mot_ros.world.state import MEASURED, SECTORS, UNMEASURED
 
 GATE = 4.0  # standard deviations
 SPREAD_M = 1.0
-USUAL_LENGTH_M = 4.0  # of a box with the stated noise; a shorter one has less
+BOX_NOISE_M, USUAL_LENGTH_M, USUAL_TRUST, MOST_TRUST = 0.15, 4.0, 1.0, 4.0  # shorter or surer boxes have less noise
+SIZE_MEMORY = 20.0  # sightings
 SIZE_NOISE, YAW_NOISE = 0.12, 0.12  # a share, and radians
 REACH_MEMORY_S = 120.0
 MOST_FACING, FACING_SPEED_M_S = 6.0, 1.5
@@ -50,7 +51,7 @@ def observe(
         seen, solid = measured[row], solids[detection.index]
         for index in range(7):
             seen.solid[index] = solid[index]
-        factor = math.exp(-2 * settings.noise_trust * min(max(detection.trust - 1, -3.0), 4.0))
+        factor = motion.noise_factor(min(detection.trust - USUAL_TRUST, MOST_TRUST))
         for axis in range(3):
             seen.value[axis], seen.noise[axis] = solid[axis], factor
         seen.noise[3] = seen.noise[4] = UNMEASURED
@@ -59,7 +60,7 @@ def observe(
         sensor.reach_m[sector] = max(sensor.reach_m[sector], distance)
     expected = motion.expectations(bodies, sensor, settings, lag_s)
     for row, body in enumerate(bodies):
-        _expect(expected[row], body, sensor, settings)
+        _expect(expected[row], body, sensor)
     return expected, measured
 
 
@@ -73,14 +74,14 @@ def _polar(pose: Floats, place: Floats) -> tuple[int, float]:
 
 
 @kernel
-def _expect(expected: Record, body: Record, sensor: Record, settings: Record) -> None:
+def _expect(expected: Record, body: Record, sensor: Record) -> None:
     sector, distance = _polar(sensor.pose, expected.at)
     reach = max(sensor.reach_m[sector], min(sensor.reach_m[sector - 1], sensor.reach_m[(sector + 1) % SECTORS]))
-    expected.visibility, expected.unit = 1.0 * (distance < reach + body.size[0]), SPREAD_M
+    expected.visibility = 1.0 * (distance < reach + body.size[0])
     expected.var[3] = expected.var[4] = UNMEASURED
     for axis in range(3):
-        expected.value[axis], expected.axis[axis, axis] = expected.at[axis], 1.0
-        expected.var[axis] = _noise_var(body, settings) * math.exp(sensor.noise[axis])
+        expected.value[axis], expected.axis[axis, axis], expected.unit[axis] = expected.at[axis], 1.0, SPREAD_M
+        expected.var[axis] = _noise_var(body) * math.exp(sensor.noise[axis])
     for axis in range(2):
         variance = body.cov[axis, axis]
         if body.imm.weight[imm.MANOEUVRING] > 0.05:
@@ -90,8 +91,8 @@ def _expect(expected: Record, body: Record, sensor: Record, settings: Record) ->
 
 
 @kernel
-def _noise_var(body: Record, settings: Record) -> float:
-    return float(settings.box_noise**2 * body.size[0] / USUAL_LENGTH_M)
+def _noise_var(body: Record) -> float:
+    return float(BOX_NOISE_M**2 * body.size[0] / USUAL_LENGTH_M)
 
 
 @kernel
@@ -121,31 +122,31 @@ def shape_cost(body: Record, seen: Record) -> float:
 
 
 @pinned
-def learn(memory: Memory, packed: Single, sensors: Single, measured: Records, first_newborn: int) -> None:
+def learn(memory: Memory, sensors: Single, measured: Records, first_newborn: int) -> None:
     """Start the new tracks, and filter the others' size and heading."""
     (tracks, bodies, _), axes, noise_var = memory, np.zeros((3, 3)), np.empty(3)
     for row, track in enumerate(tracks):
         if track.detection != NONE:
             body, seen = bodies[row], measured[track.detection]
-            _note_shape(body, seen, packed[0])
+            _note_shape(body, seen)
             if row >= first_newborn:
                 for axis in range(3):
                     axes[axis, axis] = 1.0
-                    noise_var[axis] = _noise_var(body, packed[0]) * math.exp(sensors[0].noise[axis]) * seen.noise[axis]
+                    noise_var[axis] = _noise_var(body) * math.exp(sensors[0].noise[axis]) * seen.noise[axis]
                 motion.start(body, seen.solid, axes, noise_var)
 
 
 @kernel
-def _note_shape(body: Record, seen: Record, settings: Record) -> None:
+def _note_shape(body: Record, seen: Record) -> None:
     """Detectors often mistake front for back, so a heading is filtered within half a turn, and its sense is voted."""
     if not body.is_cuboid:
         body.is_cuboid, body.floor_z, body.size_weight, body.yaw, body.yaw_var = True, math.nan, 0.0, seen.solid[6], 1e3
     weight = 1 / seen.noise[0]
-    body.size_weight = body.size_weight * (1 - 1 / settings.size_mem) + weight
+    body.size_weight = body.size_weight * (1 - 1 / SIZE_MEMORY) + weight
     for axis in range(3):
         body.size[axis] += (seen.solid[3 + axis] - body.size[axis]) * weight / body.size_weight
     miss, noise_var = _half_turn(seen.solid[6] - body.yaw), _yaw_noise_var(seen)
-    noise_var *= 1 + miss**2 / (body.yaw_var + noise_var) / settings.tail
+    noise_var *= 1 + miss**2 / (body.yaw_var + noise_var) / motion.TAIL
     gain = body.yaw_var / (body.yaw_var + noise_var)
     body.yaw, body.yaw_var = body.yaw + gain * miss, (1 - gain) * body.yaw_var
     forwards = (body.mean[3] * math.cos(body.yaw) + body.mean[4] * math.sin(body.yaw)) / FACING_SPEED_M_S

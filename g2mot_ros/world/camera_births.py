@@ -9,11 +9,11 @@ from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.kernels import kernel, pinned
 from g2mot_ros.core.table import Memory
 from g2mot_ros.world import motion
-from g2mot_ros.world.camera_model import RANGE, expect
+from g2mot_ros.world.camera_model import RANGE, SURFACE, expect
 from g2mot_ros.world.ground import FARTHEST
 from g2mot_ros.world.state import EXPECTED, LABELS, ROWS, UNMEASURED
 
-RANGE_NOISE, UNKNOWN_HEIGHT_NOISE = 0.25, 0.4  # shares, before the box's edges are fused
+RANGE_NOISE, UNKNOWN_HEIGHT_NOISE, KNOWN_HEIGHT_NOISE = 0.25, 0.4, 0.1  # shares, before the box's edges are fused
 CUT_FOOT = 0.8  # of the range to the nearest floor in view
 KNOWN_SIZES = 20.0  # sightings of a label, after which its usual size counts
 
@@ -26,6 +26,8 @@ def first_depths(memory: Memory, sensors: Single, lenses: Single, detections: Re
         depths[row] = seen.value[RANGE]
         if detections[row].track == NONE and not depths[row] > 0:
             depths[row] = _from_floor(seen, pose, floor_z, memory[2][0].sizes[detections[row].label % LABELS])
+        if math.isnan(seen.value[0] + seen.value[1] + seen.value[2] + seen.value[3]):  # beyond the lens's model
+            depths[row] = math.nan
     return depths
 
 
@@ -58,11 +60,9 @@ def _from_floor(seen: Record, pose: Floats, floor_z: float, usual: Floats) -> fl
 
 
 @pinned
-def start_all(
-    memory: Memory, packed: Single, sensors: Single, lenses: Single, measured: Records, depths: Floats, first: int
-) -> None:
+def start_all(memory: Memory, sensors: Single, lenses: Single, measured: Records, depths: Floats, first: int) -> None:
     """A wide guess along the line of sight, which the box's own edges then narrow."""
-    (tracks, bodies, scene), sensor, settings = memory, sensors[0], packed[0]
+    (tracks, bodies, scene), sensor = memory, sensors[0]
     places, axes, noise_var = np.empty((ROWS, 3)), np.zeros((ROWS, 3)), np.empty(ROWS)
     for row in range(first, len(tracks)):
         body, seen, depth = bodies[row], measured[tracks[row].detection], depths[tracks[row].detection]
@@ -70,7 +70,7 @@ def start_all(
         _guess(body, seen, sensor.pose, depth, lenses[0].floor_z, places[0])
         height_noise = UNKNOWN_HEIGHT_NOISE
         if usual[0] > KNOWN_SIZES and not math.isnan(body.floor_z):
-            places[0, 2], height_noise = body.floor_z + usual[2] / 2, settings.height_std
+            places[0, 2], height_noise = body.floor_z + usual[2] / 2, KNOWN_HEIGHT_NOISE
         axes[:] = 0
         for axis in range(3):
             axes[axis, axis], noise_var[axis] = 1.0, (RANGE_NOISE * depth) ** 2
@@ -80,9 +80,9 @@ def start_all(
         expected = np.zeros(1, EXPECTED)[0]
         for axis in range(3):
             expected.at[axis] = body.mean[axis]
-        expect(expected, body, sensor, lenses[0], settings)
+        expect(expected, body, sensor, lenses[0])
         if not math.isnan(expected.window[0]):
-            motion.correct(body, expected, seen, settings, 0.0, places, axes, noise_var)
+            motion.correct(body, expected, seen, 0.0, places, axes, noise_var)
 
 
 @kernel
@@ -92,7 +92,7 @@ def _guess(body: Record, seen: Record, pose: Floats, depth: float, floor_z: floa
     width = (seen.value[side + 2] - seen.value[side]) * depth
     height = (seen.value[foot % 2 + 2] - seen.value[foot % 2]) * depth
     if seen.noise[RANGE] < UNMEASURED:
-        body.floor_z, depth = math.nan, depth + width / 3
+        body.floor_z, depth = math.nan, depth + SURFACE * width
     else:
         # The centre is nearer than the foot when looking down. Its height follows from where the two rays pass.
         middle = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]

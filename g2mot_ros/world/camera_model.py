@@ -20,8 +20,12 @@ BORDER, BORDER_PX = 0.02, 2.0  # an edge within a share of the box's size from t
 SPREAD = 0.4  # of a new object's edges, in box sizes
 SMALLEST_PX = 8.0  # a smaller projection is out of sight
 DEPTH_BODY = 0.3  # the uncertainty of an object's centre behind its surface, as a share of its width
-SURE = 0.2  # the most doubt of a match that teaches anything
-BIAS_LEAK = 0.03
+SURFACE = 1 / 3  # how far before its centre an object's surface lies, as a share of its width
+EDGE_NOISE, USUAL_TRUST = 0.03, 2.0  # a share of the box's size; a box with less trust has more
+HIDDEN_NOISE, LEAST_VISIBILITY = 2.0, 0.1  # added to the variance of a wholly hidden edge, as a share; and of a track
+LEAST_WITHIN, FULLY_WITHIN = 0.3, 0.8  # shares of a box in the image, between which it comes into sight
+SIZE_MEMORY = 15.0  # sightings
+BIAS_RATE, BIAS_LEAK, MOST_BIAS_STEP = 0.003, 0.03, 0.15
 MOST_BIAS, MOST_AIM = 0.3, 0.1
 
 # What one frame knows of its camera. Bounds are the image's, as rays.
@@ -29,12 +33,12 @@ LENS = np.dtype([("bounds", float, 4), ("size", float, 2), ("pixel", float), ("f
 
 
 @pinned
-def measure(detections: Records, edges: Floats, ranges: Floats, lenses: Single, packed: Single) -> Records:
+def measure(detections: Records, edges: Floats, ranges: Floats, lenses: Single) -> Records:
     """MEASURED rows. `edges` and `ranges` have the caller's rows: rays, and the surface's depth or NaN."""
     lens, measured = lenses[0], np.zeros(len(detections), MEASURED)
     for row, detection in enumerate(detections):
         seen, rays = measured[row], edges[detection.index]
-        factor = math.exp(-2 * packed[0].noise_trust * min(max(detection.trust - 2, -4.0), 0.0))
+        factor = motion.noise_factor(min(detection.trust - USUAL_TRUST, 0.0))
         for edge in range(4):
             to_border = lens.size[edge % 2] - detection.corners[edge] if edge >= 2 else detection.corners[edge]
             is_cut = to_border < BORDER * detection.box[2 + edge % 2] + BORDER_PX
@@ -53,10 +57,10 @@ def observe(memory: Memory, packed: Single, sensors: Single, lenses: Single, lag
     outlines = np.empty((len(bodies), 4))
     outlines[:] = math.nan
     for row, body in enumerate(bodies):
-        expect(expected[row], body, sensor, lenses[0], settings)
+        expect(expected[row], body, sensor, lenses[0])
         if expected[row].visibility:
             put(outlines[row], _clipped(expected[row].value, lenses[0].bounds))
-    _occlude(tracks, bodies, expected, outlines, settings)
+    _occlude(tracks, expected, outlines)
     return expected
 
 
@@ -76,19 +80,15 @@ def _size(expected: Record) -> float:
 
 
 @kernel
-def expect(expected: Record, body: Record, sensor: Record, lens: Record, settings: Record) -> None:
+def expect(expected: Record, body: Record, sensor: Record, lens: Record) -> None:
     expected.window[0] = math.nan
     if not project(body, sensor.pose, expected):
         return
     size = _size(expected)
-    expected.unit = SPREAD * size
     for edge in range(4):
+        expected.unit[edge] = SPREAD * size
         expected.value[edge] += sensor.bias[edge] * size + sensor.aim[edge % 2]
-        expected.var[edge] = (
-            ((settings.edge_noise * size) ** 2 + lens.pixel**2)
-            * math.exp(sensor.noise[edge])
-            * (settings.fuse_k if body.is_cuboid else 1.0)
-        )
+        expected.var[edge] = ((EDGE_NOISE * size) ** 2 + lens.pixel**2) * math.exp(sensor.noise[edge])
         variance = 0.0
         for i in range(3):
             for j in range(3):
@@ -97,40 +97,42 @@ def expect(expected: Record, body: Record, sensor: Record, lens: Record, setting
     depth = 0.0
     for axis in range(3):
         depth += sensor.pose[axis, 2] * (expected.at[axis] - sensor.pose[axis, 3])
-    # In the units of the edges: the metres that a unit covers at this depth.
     for axis in range(3):
         expected.axis[RANGE, axis] = sensor.pose[axis, 2]
-    expected.value[RANGE] = depth - body.size[1] / 3
+    expected.value[RANGE], expected.unit[RANGE] = depth - SURFACE * body.size[1], SPREAD * depth
     noise_var = (DEPTH_NOISE_M + DEPTH_NOISE_PER_M2 * depth**2) ** 2 + (DEPTH_BODY * body.size[0]) ** 2
     expected.var[RANGE] = noise_var * math.exp(sensor.noise[RANGE])
     area = (expected.value[2] - expected.value[0]) * (expected.value[3] - expected.value[1])
     within = shared_area(expected.value, lens.bounds) / area
-    expected.visibility = min(max(2 * within - 0.6, 0.0), 1.0) * (size > SMALLEST_PX * lens.pixel)
+    expected.visibility = min(max((within - LEAST_WITHIN) / (FULLY_WITHIN - LEAST_WITHIN), 0.0), 1.0) * (
+        size > SMALLEST_PX * lens.pixel
+    )
 
 
 @kernel
-def _occlude(tracks: Records, bodies: Records, expected: Records, outlines: Floats, settings: Record) -> None:
+def _occlude(tracks: Records, expected: Records, outlines: Floats) -> None:
     """A nearer object hides part of a track, which may then be missed, and whose hidden edges are less certain."""
     for pair in touching(outlines, outlines):
         own, other = expected[pair.track], outlines[pair.detection]
         if expected[pair.detection].distance < own.distance and tracks[pair.detection].shown:
             box = outlines[pair.track]
             cover = shared_area(box, other) / ((box[2] - box[0]) * (box[3] - box[1]))
-            own.visibility *= max(1 - cover, settings.vis_floor)
+            own.visibility *= max(1 - cover, LEAST_VISIBILITY)
             for edge in range(4):
                 side = 1 - edge % 2
                 if other[edge % 2] < box[edge] < other[edge % 2 + 2]:
                     along = min(box[side + 2], other[side + 2]) - max(box[side], other[side])
-                    own.var[edge] *= 1 + settings.occ_noise * (along / (box[side + 2] - box[side])) ** 2
+                    share = (along / (box[side + 2] - box[side])) ** 2
+                    own.var[edge] *= 1 + HIDDEN_NOISE * share
 
 
 @pinned
-def learn(memory: Memory, packed: Single, sensors: Single, expected: Records, measured: Records) -> None:
+def learn(memory: Memory, sensors: Single, expected: Records, measured: Records) -> None:
     """After the correction: the camera's bias, and the size of what has had no 3D box."""
-    (tracks, bodies, _), sensor, settings, misses = memory, sensors[0], packed[0], np.empty(ROWS)
+    (tracks, bodies, _), sensor, misses = memory, sensors[0], np.empty(ROWS)
     for row in range(len(expected)):
         track, body, own = tracks[row], bodies[row], expected[row]
-        if track.detection == NONE or track.doubt > SURE:
+        if track.detection == NONE or track.doubt > motion.SURE:
             continue
         seen, size = measured[track.detection], _size(own)
         for edge in range(4):
@@ -139,10 +141,14 @@ def learn(memory: Memory, packed: Single, sensors: Single, expected: Records, me
                 misses[edge] -= own.axis[edge, axis] * (body.mean[axis] - own.lag_m[axis] - own.at[axis])
             if track.confirmed and not math.isnan(misses[edge]):
                 _learn_bias(
-                    sensor, edge, min(max(misses[edge] / size, -0.15), 0.15), size, settings.bias_rate * own.visibility
+                    sensor,
+                    edge,
+                    min(max(misses[edge] / size, -MOST_BIAS_STEP), MOST_BIAS_STEP),
+                    size,
+                    BIAS_RATE * own.visibility,
                 )
         if not body.is_cuboid:
-            _learn_size(body, own, misses, sensor.pose, settings)
+            _learn_size(body, own, misses, sensor.pose)
 
 
 @kernel
@@ -155,9 +161,9 @@ def _learn_bias(sensor: Record, edge: int, miss: float, size: float, rate: float
 
 
 @kernel
-def _learn_size(body: Record, expected: Record, misses: Floats, pose: Floats, settings: Record) -> None:
+def _learn_size(body: Record, expected: Record, misses: Floats, pose: Floats) -> None:
     level = 0 if abs(pose[2, 0]) < abs(pose[2, 1]) else 1  # the image's axis that lies flatter
-    body.size_weight = body.size_weight * (1 - 1 / settings.size_mem) + expected.visibility
+    body.size_weight = body.size_weight * (1 - 1 / SIZE_MEMORY) + expected.visibility
     share = expected.visibility / (body.size_weight + 1)
     for side in range(2):
         growth = (misses[side + 2] - misses[side]) / (expected.value[side + 2] - expected.value[side])

@@ -11,36 +11,46 @@ from g2mot_ros.core.kernels import kernel, pinned
 from g2mot_ros.core.labels import vote
 from g2mot_ros.core.lifecycle.base import marked
 from g2mot_ros.core.lifecycle.duplicates import is_explained, measure_duplicates
-from g2mot_ros.core.lifecycle.scores import add_frame, is_due, score_level, score_range, score_steadiness
+from g2mot_ros.core.lifecycle.scores import add_frame, is_due, score_level, score_range
 from g2mot_ros.core.odds import logit
 from g2mot_ros.core.table import NO_ID, Memory
 from g2mot_ros.world.imm import STANDING
 from g2mot_ros.world.state import LABELS
 
 SIGNED_MEMORY_S = 60.0  # scores are logits for this long after a negative one
-TOP_PROBABILITY, MOST_TRUST = 0.97, 5.0
+LEAST_TOP = 0.5  # in an empty scene, the best of the clutter is not a top score
+TOP_PROBABILITY, MOST_TRUST, DUPLICATE_PENALTY = 0.97, 5.0, 2.7
+BIRTH_TRUST = -1.5
+FIRST_ODDS_3D, FIRST_ODDS_2D = 1.0, -1.0  # one camera's box says little of where an object is
+HIT_ODDS, TRUST_WEIGHT = 1.0, 0.5
+LEAST_ODDS, TENTATIVE_ODDS, DUPLICATE_ODDS, COAST_ODDS, MOST_ODDS = -4.0, -2.0, 3.0, 5.0, 6.0
+TRUST_MEMORY_S, YOUTH_PENALTY, HYSTERESIS = 0.5, 1.5, 0.5
 OVERDUE_PERIODS = 1.5
 TENTATIVE_S = 0.25  # beyond its sensor's next frame
+DISPROVED_S = 1.0  # a moving track that is missed in plain view is kept only this long
+CORE = 0.5  # the share of its width in which no other object can be
+MOST_DETECTION, PRIOR_DETECTED, PRIOR_EXPECTED = 0.9, 0.5, 2.0
 DETECTION_MEMORY, SIZE_MEMORY = 300.0, 1000.0  # sightings
 SHARED_S = 1.0
+IN_SIGHT, PLAIN_VIEW = 0.5, 0.9  # of visibility
 
 
 @pinned
-def rate(sensors: Single, packed: Single, detections: Records) -> None:
+def rate(sensors: Single, detections: Records) -> None:
     """Set each box's `trust`. A score is a logit if any is negative, and otherwise a share of the sensor's best."""
     sensor = sensors[0]
     measure_duplicates(detections)
-    bottom, top = score_range(sensor.scores, detections, sensor.stamp)
+    top = max(score_range(sensor.scores, detections, sensor.stamp)[1], LEAST_TOP)
     for detection in detections:
         if detection.score < 0:
             sensor.signed_at = sensor.stamp
     for detection in detections:
-        level = score_level(detection.score, bottom, top)
-        odds = logit(TOP_PROBABILITY * level + 1e-3)
+        odds = logit(TOP_PROBABILITY * score_level(detection.score, 0.0, top))
         if sensor.stamp - sensor.signed_at < SIGNED_MEMORY_S:
-            odds = min(max(detection.score, -MOST_TRUST), MOST_TRUST)
-        odds += packed[0].steady_k * (score_steadiness(sensor.scores, detection.score, level) - 0.7)
-        detection.trust = odds - packed[0].dup_k * detection.duplicate
+            odds = detection.score
+        detection.trust = min(max(odds, -MOST_TRUST), MOST_TRUST) - DUPLICATE_PENALTY * detection.duplicate
+    if is_due(sensor.scores, sensor.stamp):
+        add_frame(sensor.scores, detections, np.zeros(len(detections)), sensor.stamp)
 
 
 @pinned
@@ -51,10 +61,12 @@ def ended(memory: Memory, packed: Single, stamp: float) -> Ints | None:
     for row, track in enumerate(tracks):
         body = bodies[row]
         limit_s = settings.max_lost_s if body.was_standing else min(settings.moving_lost_s, settings.max_lost_s)
-        unproven = not track.confirmed and (body.odds < settings.least_odds / 2 or stamp > body.due_at + TENTATIVE_S)
+        if body.odds <= LEAST_ODDS and not body.was_standing:
+            limit_s = min(limit_s, DISPROVED_S)
+        unproven = not track.confirmed and (body.odds < TENTATIVE_ODDS or stamp > body.due_at + TENTATIVE_S)
         sound = math.isfinite(body.mean[0] + body.mean[1] + body.mean[2] + body.cov[0, 0] + body.size[0])
         dead[row] = unproven or not sound or stamp - track.seen_at > max(limit_s, body.due_at - track.seen_at)
-        half = settings.merge_k * min(body.size[0], body.size[1]) / 2 if not dead[row] else math.nan
+        half = CORE * min(body.size[0], body.size[1]) / 2 if not dead[row] else math.nan
         put(cores[row], (body.mean[0] - half, body.mean[1] - half, body.mean[0] + half, body.mean[1] + half))
     for pair in touching(cores, cores):
         own, other = bodies[pair.track], bodies[pair.detection]
@@ -75,17 +87,17 @@ def _yields(track: Record, other: Record, body: Record) -> bool:
     return bool(
         track.label == other.label
         and other.confirmed
-        and (not track.confirmed or (body.present and track.born_at > other.born_at and body.odds < 3))
+        and (not track.confirmed or (body.present and track.born_at > other.born_at and body.odds < DUPLICATE_ODDS))
     )
 
 
 @pinned
-def born(detections: Records, packed: Single, depths: Floats) -> Ints | None:
+def born(detections: Records, depths: Floats) -> Ints | None:
     """`depths` has a camera's for each box, and is empty for 3D boxes."""
     marks = np.empty(len(detections), np.bool_)
     for row, detection in enumerate(detections):
         free = detection.track == NONE and not is_explained(detection, detections)
-        marks[row] = free and detection.trust > packed[0].birth_trust and (not len(depths) or depths[row] > 0)
+        marks[row] = free and detection.trust > BIRTH_TRUST and (not len(depths) or depths[row] > 0)
     return marked(marks)
 
 
@@ -93,35 +105,36 @@ def born(detections: Records, packed: Single, depths: Floats) -> Ints | None:
 def note_frame(memory: Memory, packed: Single, sensors: Single, detections: Records, expected: Records) -> None:
     """Each track's sighting or miss. `expected` has no rows for the newborn."""
     (tracks, bodies, scene), sensor, settings = memory, sensors[0], packed[0]
-    steadiness = np.zeros(len(detections))
     for row, track in enumerate(tracks):
         body, visibility = bodies[row], expected[row].visibility if row < len(expected) else 0.0
-        chance = _detection_chance(sensor, track.label, settings) * visibility
+        chance = _detection_chance(sensor, track.label) * visibility
         _learn_sensor(sensor, track, body, visibility)
         if track.detection != NONE:
-            steadiness[track.detection] = min(track.hits / 2, 1.0) * body.present
-            _note_hit(track, body, detections[track.detection], sensor, settings, visibility)
-            if track.shown and visibility > 0.5 and sensor.stamp - body.other_seen_at < SHARED_S:
+            _note_hit(track, body, detections[track.detection], sensor)
+            if track.shown and visibility > PLAIN_VIEW:
                 _note_size(scene[0].sizes[track.label % LABELS], body)
         else:
-            body.odds = max(body.odds + math.log(1 - chance), settings.least_odds)
+            body.odds = max(body.odds + math.log(1 - chance), LEAST_ODDS)
             body.present &= body.sensor != sensor.number
             track.misses += not body.present and chance > 0
         body.present &= scene[0].stamp <= body.due_at
         judge(track, body, settings, scene[0].stamp)
-    if is_due(sensor.scores, sensor.stamp):
-        add_frame(sensor.scores, detections, steadiness, sensor.stamp)
 
 
 @kernel
-def _detection_chance(sensor: Record, label: int, settings: Record) -> float:
+def _detection_chance(sensor: Record, label: int) -> float:
     """Of an object in plain view. It starts low, since a sensor may not look for this label at all."""
-    return float(min((sensor.detected[label % LABELS] + 0.5) / (sensor.expected[label % LABELS] + 2), settings.max_pd))
+    return float(
+        min(
+            (sensor.detected[label % LABELS] + PRIOR_DETECTED) / (sensor.expected[label % LABELS] + PRIOR_EXPECTED),
+            MOST_DETECTION,
+        )
+    )
 
 
 @kernel
 def _learn_sensor(sensor: Record, track: Record, body: Record, visibility: float) -> None:
-    if track.confirmed and body.present and visibility > 0.5:
+    if track.confirmed and body.present and visibility > IN_SIGHT:
         slot, found, kept = track.label % LABELS, track.detection != NONE, 1 - 1 / DETECTION_MEMORY
         sensor.expected[slot] = kept * sensor.expected[slot] + visibility
         sensor.detected[slot] = kept * sensor.detected[slot] + found
@@ -133,20 +146,23 @@ def _learn_sensor(sensor: Record, track: Record, body: Record, visibility: float
 
 
 @kernel
-def _note_hit(
-    track: Record, body: Record, detection: Record, sensor: Record, settings: Record, visibility: float
-) -> None:
+def _note_hit(track: Record, body: Record, detection: Record, sensor: Record) -> None:
     """A track's trust is the mean of its boxes' and not their sum, since a false box that lasts repeats one mistake."""
     stamp, unseen_s = sensor.stamp, max(sensor.stamp - track.seen_at, 0.0) if track.hits else 0.0
     if not track.hits:
-        body.odds, body.other_seen_at, body.sensor, track.seen_at = settings.birth_odds, -math.inf, sensor.number, stamp
+        body.odds, body.other_seen_at, body.sensor, track.seen_at = (
+            FIRST_ODDS_3D if body.is_cuboid else FIRST_ODDS_2D,
+            -math.inf,
+            sensor.number,
+            stamp,
+        )
         if sensor.frames == 1:
-            body.odds += settings.hit
+            body.odds += HIT_ODDS
     elif body.sensor != sensor.number:
         body.other_seen_at = track.seen_at
-    evidence = (settings.hit * (track.hits > 0) + settings.hit_trust * detection.trust) * (1 - track.doubt)
-    body.odds = min(max(body.odds + evidence, settings.least_odds), settings.most_odds)
-    body.trust_weight = body.trust_weight * math.exp(-min(unseen_s, sensor.period_s) / settings.trust_mem) + 1
+    evidence = (HIT_ODDS * (track.hits > 0) + TRUST_WEIGHT * detection.trust) * (1 - track.doubt)
+    body.odds = min(max(body.odds + evidence, LEAST_ODDS), MOST_ODDS)
+    body.trust_weight = body.trust_weight * math.exp(-min(unseen_s, sensor.period_s) / TRUST_MEMORY_S) + 1
     body.trust += (detection.trust - body.trust) / body.trust_weight
     body.sensor, body.present, body.due_at = sensor.number, True, stamp + OVERDUE_PERIODS * sensor.period_s
     body.was_standing = body.imm.weight[STANDING] > 0.5
@@ -165,10 +181,10 @@ def _note_size(usual: Floats, body: Record) -> None:
 @kernel
 def judge(track: Record, body: Record, settings: Record, stamp: float) -> None:
     """Set `confirmed` and `shown`."""
-    trusted = body.trust > settings.min_trust - settings.hyst * track.shown
+    trusted = body.trust > settings.min_trust + YOUTH_PENALTY / track.hits - HYSTERESIS * track.shown
     track.confirmed |= trusted and body.odds > settings.confirm_odds
     if body.present:
-        track.shown = track.confirmed and trusted and body.odds > settings.keep_odds
+        track.shown = track.confirmed and trusted and body.odds > TENTATIVE_ODDS
     else:
         sharp = body.cov[0, 0] + body.cov[1, 1] < 2 * settings.coast_std_m**2
-        track.shown &= sharp and body.odds > settings.coast_odds and stamp - track.seen_at < settings.coast_s
+        track.shown &= sharp and body.odds > COAST_ODDS and stamp - track.seen_at < settings.coast_s

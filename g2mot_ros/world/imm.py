@@ -57,7 +57,7 @@ def merge(imm: Record, weights: Floats, mean: Floats, cov: Floats) -> None:
 @kernel
 def predict(imm: Record, spare: Record, interval_s: float, acceleration_var: Pair, upward: float) -> None:
     """`spare` is a FILTER to work in. The variances are the moving models', and z has this share of them."""
-    _copy(imm, spare)
+    copy(imm, spare)
     shares = np.empty(MODELS)
     for model in range(MODELS):
         for origin in range(MODELS):
@@ -86,10 +86,10 @@ def innovation(mean: Floats, cov: Floats, place: Floats, axis: Floats) -> tuple[
 
 
 @kernel
-def correct(imm: Record, places: Floats, axes: Floats, noise_var: Floats) -> None:
+def correct(imm: Record, places: Floats, axes: Floats, noise_var: Floats) -> float:
     """Each row is an independent measurement, of how far the position lies along its axis from its place.
 
-    One place may serve all the axes.
+    One place may serve all the axes. Returns their log-likelihood, less a constant.
     """
     scores, gain, best = np.empty(MODELS), np.empty(STATE), -math.inf
     for model in range(MODELS):
@@ -110,6 +110,7 @@ def correct(imm: Record, places: Floats, axes: Floats, noise_var: Floats) -> Non
         scores[model] = max(math.exp(scores[model] - best), LEAST_WEIGHT)
     for model in range(MODELS):
         imm.weight[model] = scores[model] / (scores[0] + scores[1] + scores[2])
+    return best + math.log(scores[0] + scores[1] + scores[2])
 
 
 @kernel
@@ -121,7 +122,7 @@ def shift(imm: Record, axis: Floats, metres: float) -> None:
 
 
 @kernel
-def _copy(source: Record, target: Record) -> None:
+def copy(source: Record, target: Record) -> None:
     for model in range(MODELS):
         target.weight[model] = source.weight[model]
         for i in range(STATE):

@@ -11,26 +11,41 @@ from g2mot_ros.core.table import Memory
 from g2mot_ros.world import imm
 from g2mot_ros.world.state import EXPECTED, ROWS, UNMEASURED
 
+TAIL = 4.0  # degrees of freedom of the errors' Student-t distribution
+DOUBT_NOISE = 2.0  # how far a match that may be wrong is discounted
+SURE = 0.2  # the most doubt of a match that teaches anything
+YAW_VAR_PER_S = 0.15
+NOISE_PER_TRUST, LEAST_TRUST = 0.5, -4.0
 UPWARD, ON_FLOOR = 0.03, 1e-4  # shares of the process noise in z
 USUAL_LENGTH_M = 1.0  # a longer object may be that much faster, along its heading
 TURN_NOISE = 0.05  # of a sensor's pose, as a share of its turn
-NOISE_LEVELS = (-4.0, 3.0)
-OUTLIER = 6.0  # squared standard deviations; a worse one teaches no more about the noise
-WIDEST_VAR = 25.0  # m^2
+NOISE_LEVELS, NOISE_RATE, USUAL_MISFIT = (-4.0, 3.0), 0.015, 0.8
+OUTLIER = 4.0  # squared standard deviations; a worse one teaches no more about the noise
+FIRST_ROUND_SPEED_SHARE = 0.1  # of the variance: a camera's first range is too vague to allow for great speeds
 
 
 @kernel
 def advance(body: Record, spare: Record, settings: Record, interval_s: float) -> None:
     scale = max(body.size[0] / USUAL_LENGTH_M, 1.0) if body.is_cuboid else 1.0
     variances = (
-        settings.steady_acceleration * settings.walk * scale ** (2 * settings.vehicle_k),
+        settings.steady_acceleration * scale**2,
         settings.manoeuvre_acceleration * scale,
     )
     imm.predict(
-        body.imm, spare, interval_s, variances, UPWARD if math.isnan(body.floor_z) else ON_FLOOR * settings.floor_k
+        body.imm,
+        spare,
+        interval_s,
+        variances,
+        UPWARD if math.isnan(body.floor_z) else ON_FLOOR,
     )
-    body.yaw_var += settings.yaw_q * interval_s / scale
+    body.yaw_var += YAW_VAR_PER_S * interval_s / scale
     summarise(body)
+    imm.copy(body.imm, body.prior)
+    body.frames, body.doubt = 0, 0.0
+    for i in range(3):
+        body.origin[i], body.pull[i] = body.mean[i], 0.0
+        for j in range(3):
+            body.information[i, j] = 0.0
 
 
 @kernel
@@ -57,7 +72,7 @@ def start(body: Record, place: Floats, axes: Floats, noise_var: Floats) -> None:
     for model in (imm.STEADY, imm.MANOEUVRING):
         cov = body.imm.cov[model]
         along = imm.FIRST_SPEED[model] ** 2 * (
-            length**2 if model == imm.STEADY else length / 2 if body.is_cuboid else 0.1
+            length**2 if model == imm.STEADY else length / 2 if body.is_cuboid else FIRST_ROUND_SPEED_SHARE
         )
         across = along / (aspect * length) ** 2
         for i in range(2):
@@ -88,20 +103,24 @@ def expectations(bodies: Records, sensor: Record, settings: Record, lag_s: float
 
 
 @kernel
-def log_likelihood(body: Record, expected: Record, measured: Record, tail: float, scratch: Floats) -> float:
+def noise_factor(extra_trust: float) -> float:
+    """On the variance of a box whose log-odds are this far above the usual."""
+    return math.exp(-NOISE_PER_TRUST * max(extra_trust, LEAST_TRUST))
+
+
+@kernel
+def log_likelihood(body: Record, expected: Record, measured: Record, scratch: Floats) -> float:
     """Of a detection under the mixture of the models, with Student-t errors. `scratch` is (5, 3)."""
     total = 0.0
     for model in range(imm.MODELS):
         if body.imm.weight[model] > 1e-3:
-            spread, misfit = _fit(body.imm.mean[model], body.imm.cov[model], expected, measured, tail, scratch)
-            total += body.imm.weight[model] / math.sqrt(spread) * misfit ** (-(tail + 1) / 2)
+            spread, misfit = _fit(body.imm.mean[model], body.imm.cov[model], expected, measured, scratch)
+            total += body.imm.weight[model] / math.sqrt(spread) * misfit ** (-(TAIL + 1) / 2)
     return math.log(total + 1e-300)
 
 
 @kernel
-def _fit(
-    mean: Floats, prior: Floats, expected: Record, measured: Record, tail: float, scratch: Floats
-) -> tuple[float, float]:
+def _fit(mean: Floats, prior: Floats, expected: Record, measured: Record, scratch: Floats) -> tuple[float, float]:
     """Fuse the rows in turn into a copy of the position. Returns the products of their variances and their misfits."""
     cov, offset, gain, spread, misfit = scratch[:3], scratch[3], scratch[4], 1.0, 1.0
     for i in range(3):
@@ -115,8 +134,8 @@ def _fit(
             for i in range(3):
                 gain[i] = cov[i, 0] * axis[0] + cov[i, 1] * axis[1] + cov[i, 2] * axis[2]
                 miss, variance = miss - axis[i] * offset[i], variance + axis[i] * gain[i]
-            excess = miss * miss / (variance + noise_var) / tail
-            spread, misfit = spread * (variance + noise_var) / expected.unit**2, misfit * (1 + excess)
+            excess = miss * miss / (variance + noise_var) / TAIL
+            spread, misfit = spread * (variance + noise_var) / expected.unit[row] ** 2, misfit * (1 + excess)
             inverse = 1 / (variance + noise_var * (1 + excess))
             for i in range(3):
                 offset[i] += gain[i] * miss * inverse
@@ -126,15 +145,15 @@ def _fit(
 
 
 @pinned
-def correct_all(memory: Memory, packed: Single, sensors: Single, expected: Records, measured: Records) -> None:
+def correct_all(memory: Memory, sensors: Single, expected: Records, measured: Records) -> None:
     tracks, bodies, _ = memory
     places, axes, noise_var = np.empty((ROWS, 3)), np.empty((ROWS, 3)), np.empty(ROWS)
     for row, track in enumerate(tracks):
         if track.detection != NONE:
             body, own, seen = bodies[row], expected[row], measured[track.detection]
-            if track.confirmed and track.doubt < 0.2:
-                _learn_noise(sensors[0], body, own, seen, packed[0].noise_rate)
-            correct(body, own, seen, packed[0], track.doubt, places, axes, noise_var)
+            if track.confirmed and track.doubt < SURE:
+                _learn_noise(sensors[0], body, own, seen)
+            correct(body, own, seen, track.doubt, places, axes, noise_var)
 
 
 @kernel
@@ -142,7 +161,6 @@ def correct(
     body: Record,
     expected: Record,
     measured: Record,
-    settings: Record,
     doubt: float,
     places: Floats,
     axes: Floats,
@@ -160,20 +178,33 @@ def correct(
                 axes[count, i] = axis[i] / length
                 places[count, i] = expected.at[i] + expected.lag_m[i] + miss * axes[count, i]
             _, variance = imm.innovation(body.mean, body.cov, places[count], axes[count])
-            outlier = max((settings.tail + miss**2 / (variance + own_var)) / (settings.tail + 1), 1.0)
-            noise_var[count] = own_var * outlier + (own_var + variance) * settings.doubt_k * doubt / (1.001 - doubt)
+            outlier = max((TAIL + miss**2 / (variance + own_var)) / (TAIL + 1), 1.0)
+            noise_var[count] = own_var * outlier + (own_var + variance) * DOUBT_NOISE * doubt / (1.001 - doubt)
+            _add_information(body, places[count], axes[count], own_var * outlier)
             count += 1
+    body.frames, body.doubt = body.frames + 1, max(body.doubt, doubt)
     imm.correct(body.imm, places[:count], axes[:count], noise_var[:count])
     summarise(body)
 
 
 @kernel
-def _learn_noise(sensor: Record, body: Record, expected: Record, measured: Record, rate: float) -> None:
+def _add_information(body: Record, place: Floats, axis: Floats, noise_var: float) -> None:
+    offset = 0.0
+    for i in range(3):
+        offset += axis[i] * (place[i] - body.origin[i])
+    for i in range(3):
+        body.pull[i] += axis[i] * offset / noise_var
+        for j in range(3):
+            body.information[i, j] += axis[i] * axis[j] / noise_var
+
+
+@kernel
+def _learn_noise(sensor: Record, body: Record, expected: Record, measured: Record) -> None:
     """Nudge each row's noise until innovations are as large as predicted, as far as they are the sensor's doing."""
     for row in range(ROWS):
         noise_var = expected.var[row] * measured.noise[row]
         if noise_var < UNMEASURED:
             _, variance = imm.innovation(body.mean, body.cov, body.mean, expected.axis[row])
             squared = (measured.value[row] - expected.value[row]) ** 2 / (variance + noise_var)
-            step = rate * (min(squared, OUTLIER) - 0.8) * noise_var / (variance + noise_var)
+            step = NOISE_RATE * (min(squared, OUTLIER) - USUAL_MISFIT) * noise_var / (variance + noise_var)
             sensor.noise[row] = min(max(sensor.noise[row] + step, NOISE_LEVELS[0]), NOISE_LEVELS[1])

@@ -22,53 +22,23 @@ class FilterSettings(Settings):
     )
 
 
-class WorldSettings(FilterSettings):
+class WorldSettings(Settings):
+    steady_acceleration: float = setting(
+        0.1, "Process noise of a steadily moving object of up to 1 m", unit="m²/s³", low=1e-6, high=1e3
+    )
+    manoeuvre_acceleration: float = setting(
+        1.5, "Process noise of one that starts, stops or turns", unit="m²/s³", low=1e-3, high=1e4
+    )
+    pose_noise: float = setting(0.04, "The error of a sensor's pose, as a share of its travel", low=0, high=1)
     max_late_s: float = setting(0.5, "How far a sensor's frame may lag the newest of any", unit="s", low=0, high=5)
-    moving_lost_s: float = setting(4.0, "How long a track is kept that no sensor sees", unit="s", low=0, high=60)
+    moving_lost_s: float = setting(4.0, "How long a track is kept that no sensor can see", unit="s", low=0, high=60)
     max_lost_s: float = setting(15.0, "The same for one that stood still", unit="s", low=0, high=600)
-    confirm_odds: float = setting(2.0, "The log-odds of existence that confirm a track", low=-10, high=6)
-    min_trust: float = setting(0.3, "The mean log-odds of its boxes, below which a track is withheld", low=-9, high=4)
-    coast_odds: float = setting(3.0, "The log-odds of existence that show a track on prediction", low=0, high=20)
-    coast_std_m: float = setting(0.4, "A predicted track is withheld if less certain", unit="m", low=0, high=100)
-    pose_noise: float = setting(0.1, "The error of a sensor's pose, as a share of its travel", low=0, high=1)
-    reward: float = setting(6.0, "")
-    tail: float = setting(4.0, "")
-    hit: float = setting(1.0, "")
-    hit_trust: float = setting(0.5, "")
-    birth_odds: float = setting(0.0, "")
-    birth_trust: float = setting(-1.5, "")
-    most_odds: float = setting(6.0, "")
-    least_odds: float = setting(-3.0, "")
-    prior_k: float = setting(0.5, "")
-    trust_k: float = setting(0.5, "")
-    young_pen: float = setting(1.0, "")
-    trust_mem: float = setting(1.0, "")
-    doubt_k: float = setting(2.0, "")
-    edge_noise: float = setting(0.04, "")
-    occ_noise: float = setting(3.0, "")
-    box_noise: float = setting(0.15, "")
-    noise_trust: float = setting(0.25, "")
-    shape_k: float = setting(1.0, "")
-    merge_k: float = setting(0.5, "")
-    bias_rate: float = setting(0.003, "")
-    noise_rate: float = setting(0.01, "")
-    vehicle_k: float = setting(1.0, "")
-    floor_k: float = setting(1.0, "")
-    max_pd: float = setting(0.9, "")
-    vis_floor: float = setting(0.1, "")
-    height_std: float = setting(0.1, "")
-    solo: float = setting(1.0, "")
-    keep_odds: float = setting(0.0, "")
-    steady_k: float = setting(0.0, "")
-    dup_k: float = setting(2.7, "")
-    size_mem: float = setting(20.0, "")
-    walk: float = setting(1.0, "")
-    lost_pen: float = setting(0.0, "")
-    range_k: float = setting(0.02, "")
-    fuse_k: float = setting(1.0, "")
-    hyst: float = setting(0.5, "")
-    coast_s: float = setting(1.0, "")
-    yaw_q: float = setting(0.05, "")
+    confirm_odds: float = setting(0.5, "The log-odds of existence that confirm a track", low=-2, high=5)
+    min_trust: float = setting(-1.1, "The mean log-odds of its boxes, below which a track is withheld", low=-9, high=4)
+    coast_s: float = setting(
+        1.0, "How long a track that is out of sight is shown on prediction", unit="s", low=0, high=60
+    )
+    coast_std_m: float = setting(0.4, "Such a track is withheld once it is less certain", unit="m", low=0, high=100)
 
 
 @dataclass(frozen=True)

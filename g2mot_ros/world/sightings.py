@@ -7,7 +7,7 @@ from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.kernels import pinned
 from g2mot_ros.core.table import Memory
 
-MOST_DOUBT = 0.2
+MOST_DOUBT, NOVELTY = 0.2, 0.5
 
 
 @pinned
@@ -16,7 +16,7 @@ def place(memory: Memory, claims: Records, sightings: Records) -> None:
     tracks, bodies, _ = memory
     for row, body in enumerate(bodies):
         sighting, claim = sightings[row], claims[row]
-        sighting.present = body.present or tracks[row].shown
+        sighting.present, sighting.novelty = body.present or tracks[row].shown, NOVELTY
         if tracks[row].doubt > MOST_DOUBT:
             sighting.embedding = NONE
         claim.located, claim.speed_m_s = True, np.hypot(body.mean[3], body.mean[4])

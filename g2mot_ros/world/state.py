@@ -20,6 +20,13 @@ BODY = np.dtype(
         ("imm", FILTER),
         ("mean", float, STATE),  # of the models together
         ("cov", float, (STATE, STATE)),
+        # The filter before the frames that share the newest stamp, and their measurements in information form.
+        ("prior", FILTER),
+        ("origin", float, 3),
+        ("information", float, (3, 3)),
+        ("pull", float, 3),  # the information matrix times the measured offset from `origin`
+        ("frames", np.int64),
+        ("doubt", float),  # the greatest in those frames
         ("size", float, 3),
         ("size_weight", float),
         ("yaw", float),
@@ -75,7 +82,7 @@ EXPECTED = np.dtype(
         ("value", float, ROWS),
         ("axis", float, (ROWS, 3)),
         ("var", float, ROWS),
-        ("unit", float),  # of the values, in which a new object's are spread about evenly
+        ("unit", float, ROWS),  # of the values, in which a new object's are spread about evenly
         ("window", float, 4),  # that a detection's `target` must touch
         ("distance", float),
         ("visibility", float),  # 0 out of sight, to 1 in plain view

@@ -25,6 +25,7 @@ from g2mot_ros.messages.depth import UNITS_M, Depth
 from g2mot_ros.world import association, camera_births, camera_model, existence, motion, sightings
 from g2mot_ros.world import boxes as box_model
 from g2mot_ros.world.camera import Camera, edge_rays, lens_of
+from g2mot_ros.world.exchange import exchange
 from g2mot_ros.world.layers import find_layers
 from g2mot_ros.world.sensor import Sensor, SensorReport, rigid
 from g2mot_ros.world.settings import WorldConfig, WorldSettings, resolve_world
@@ -77,7 +78,7 @@ class WorldTracker:
         expected, measured = box_model.observe(bodies, self._packed, own.state, frame.detections, solids, lag_s)
         self._fuse(own, frame, expected, measured)
         first = self._add(frame, _NO_NUMBERS)
-        box_model.learn(self._table.memory(LAYOUT), self._packed, own.state, measured, first)
+        box_model.learn(self._table.memory(LAYOUT), own.state, measured, first)
         existence.note_frame(self._table.memory(LAYOUT), self._packed, own.state, frame.detections, expected)
         return self._finish(own, frame)
 
@@ -104,21 +105,24 @@ class WorldTracker:
             raise TypeError(f"camera must be a g2mot_ros.Camera; got {camera!r}")
         floor_z = math.nan if ground_height_m is None else _height(ground_height_m)
         corners, depths, placed = real(boxes, "boxes"), _depth(depth), rigid(pose)
+        newest = self._stamp
         own, frame, lag_s = self._begin(sensor, placed, corners, scores, stamp, labels, image)
         corners, table, lens = corners.reshape(-1, 4), self._table, self._lens
         lens[0] = (*lens_of(calibration), floor_z)
         with np.errstate(all="ignore"):
             edges = edge_rays(calibration, corners)
             ranges = _NO_NUMBERS if depths is None else _ranges(depths, corners, edges, calibration)
-        measured = camera_model.measure(frame.detections, edges, ranges, lens, self._packed)
+        measured = camera_model.measure(frame.detections, edges, ranges, lens)
         expected = camera_model.observe(table.memory(LAYOUT), self._packed, own.state, lens, lag_s)
         self._fuse(own, frame, expected, measured)
-        camera_model.learn(table.memory(LAYOUT), self._packed, own.state, expected, measured)
+        camera_model.learn(table.memory(LAYOUT), own.state, expected, measured)
+        if self._stamp == newest:
+            exchange(table.memory(LAYOUT), frame.detections)
         starts = camera_births.first_depths(table.memory(LAYOUT), own.state, lens, frame.detections, measured)
         first = self._add(frame, starts)
         existence.note_frame(table.memory(LAYOUT), self._packed, own.state, frame.detections, expected)
         if first < len(table):
-            camera_births.start_all(table.memory(LAYOUT), self._packed, own.state, lens, measured, starts, first)
+            camera_births.start_all(table.memory(LAYOUT), own.state, lens, measured, starts, first)
         frame.image_size = frame.image_size or (int(calibration.size[0]), int(calibration.size[1]))
         return self._finish(own, frame)
 
@@ -202,7 +206,7 @@ class WorldTracker:
 
         self._sensors[name] = sensor
         sensor.begin(frame, pose)
-        existence.rate(sensor.state, self._packed, frame.detections)
+        existence.rate(sensor.state, frame.detections)
         if stamp > self._stamp:
             _, bodies, scene = table.memory(LAYOUT)
             motion.advance_all(bodies, self._packed, min(stamp - self._stamp, 1e3))
@@ -214,17 +218,17 @@ class WorldTracker:
     def _fuse(self, sensor: Sensor, frame: Frame, expected: Records, measured: Records) -> None:
         table, matches = self._table, no_matches(self._table)
         memory = table.memory(LAYOUT)
-        undecided, pairs, gains = association.match(memory, self._packed, frame.detections, expected, measured, matches)
+        undecided, pairs, gains = association.match(memory, frame.detections, expected, measured, matches)
         if undecided:
             solve(undecided, matches)
         table.link(frame, matches)
         association.weigh(table.tracks, len(measured), pairs, gains)
-        motion.correct_all(memory, self._packed, sensor.state, expected, measured)
+        motion.correct_all(memory, sensor.state, expected, measured)
 
     def _add(self, frame: Frame, depths: Floats) -> int:
         """Returns the first newborn's row."""
         first = len(self._table)
-        if (born := existence.born(frame.detections, self._packed, depths)) is not None:
+        if (born := existence.born(frame.detections, depths)) is not None:
             self._table.add(frame, born)
         return first
 

@@ -13,7 +13,7 @@ from g2mot_ros.world.imm import STATE
 
 UNKNOWN_YAW_STD = math.pi / math.sqrt(3)
 HEADING_SPEED_M_S = 0.3  # an object that has had no 3D box faces the way that it moves, if faster than this
-# Errors that no averaging removes: of where in an object its centre lies, as a share of its size, and of calibration.
+# An error that no averaging removes: of where in an object its centre lies, as a share of its length.
 CENTRE_BIAS, ROUND_CENTRE_BIAS = 0.03, 0.15
 
 ROW = np.dtype(

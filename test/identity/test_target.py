@@ -112,7 +112,7 @@ def test_a_target_that_was_asked_for_by_its_retired_id_never_expires():
     assert (tracker.target.state, tracker.target.id) == ("seen", 3)
 
 
-@pytest.mark.parametrize("kind", [GroundedTracker])
+@pytest.mark.parametrize("kind", [Tracker, GroundedTracker])
 def test_asking_again_for_an_absent_target_does_not_forget_it(kind):
     tracker = kind(resolve({"identity.max_absent_s": 2.0}))
     for _, given in frames([*COMPANY, ("c2", 0, 4), ("c3", 14, 16)], 16):
@@ -133,3 +133,9 @@ def test_a_target_that_briefly_resembles_an_absent_object_is_not_exchanged_for_i
         on += [names[row] for row in tracker.target.tracks.detection_index if row >= 0]
     assert set(on) == {f"{look}3"}
     assert tracks.ids.tolist() == [1, 2, 4, 3]
+
+
+def test_a_twin_on_an_unbroken_track_stays_the_target():
+    tracker = Tracker()
+    tracker.follow("nearest")
+    assert followed(tracker, [("a0", 0, 30), ("b1", 0, 30), ("a3", 0, 30)], 30) == [("seen", "a3")]

@@ -5,13 +5,15 @@ from textbook import imm_step
 
 from g2mot_ros.world import imm
 
-STEP_S = 0.1
+STEP_S, MOVING_VAR = 0.1, (0.01, 3.0)
 
 
 def model(mode):
     """White-noise acceleration. The standing model first forgets its velocity, and wanders a little."""
     transition = np.kron([[1, STEP_S], [0, 1]], np.eye(3))
-    process = imm.ACCELERATION_VAR[mode] * np.kron([[STEP_S**3 / 3, STEP_S**2 / 2], [STEP_S**2 / 2, STEP_S]], np.eye(3))
+    process = (imm.STANDING_ACCELERATION_VAR, *MOVING_VAR)[mode] * np.kron(
+        [[STEP_S**3 / 3, STEP_S**2 / 2], [STEP_S**2 / 2, STEP_S]], np.eye(3)
+    )
     if mode != imm.STANDING:
         return transition, process
     rest = np.diag([imm.STANDING_WANDER_VAR * STEP_S] * 3 + [imm.FIRST_SPEED[mode] ** 2] * 3)
