@@ -39,6 +39,7 @@ setup(
         "console_scripts": [
             "g2mot = g2mot_ros.cli.main:main",
             "tracker_node = g2mot_ros.node.main:main",
+            "world_node = g2mot_ros.node.world_main:main",
         ],
         "g2mot.motion_models": [
             "adaptive = g2mot_ros.motion.adaptive:Adaptive",

@@ -1,7 +1,7 @@
 """The one way through: events are joined into frames, and each is detected, tracked, located and selected."""
 
 import importlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from g2mot_ros.core.tracker import Tracker
 from g2mot_ros.core.tracks import NO_TRACKS
@@ -15,18 +15,23 @@ from g2mot_ros.stages import Result, Stages, unanswered
 from g2mot_ros.sync.events import DETECTIONS, IMAGE, LABEL_INFO, Detected, Event, Fault, LazyImage
 from g2mot_ros.sync.frames import SyncedFrame
 from g2mot_ros.sync.problems import Problem, Problems, explained
+from g2mot_ros.sync.stepping import Stepper
 from g2mot_ros.sync.synchroniser import Synchroniser
 
-__all__ = ["Pipeline", "Result"]
+__all__ = ["EMPTY_ARRAY", "Pipeline", "Result", "warm_up_codecs"]
 
-_EMPTY_ARRAY = LITTLE_ENDIAN + bytes(16)  # of any type: a zero stamp, no frame_id and no detections
+EMPTY_ARRAY = LITTLE_ENDIAN + bytes(16)  # of any type: a zero stamp, no frame_id and no detections
 
 
-class Pipeline:
-    """Results come in the order of their detections. Bad input never raises: it is counted in `problems`.
+def warm_up_codecs() -> None:
+    for type_name, codec in CODECS.items():
+        Answers().encode(NO_TRACKS, codec.decode(EMPTY_ARRAY), type_name)
 
-    Replay tracks every frame. A `live` driver calls `receive` for all that has come and then `step`, which skips frames
-    when it is behind. It also never compiles or loads on a frame, so it must `warm_up` and `prepare_*` first.
+
+class Pipeline(Stepper[Result]):
+    """Results come in the order of their detections.
+
+    A `live` one never compiles or loads on a frame, so its driver must `warm_up` and `prepare_*` first.
     """
 
     def __init__(self, parameters: Parameters, *, live: bool = False) -> None:
@@ -44,6 +49,10 @@ class Pipeline:
     def tracker(self) -> Tracker:
         """The first camera's. Its counts are those of all."""
         return self.stages[0].tracker
+
+    @property
+    def deadline_s(self) -> float | None:
+        return self.sync.deadline_s
 
     @property
     def target(self) -> Target | None:
@@ -65,8 +74,7 @@ class Pipeline:
             importlib.import_module("cv2")
         self.tracker.warm_up(images=images, predict=False)
         self._images_ready |= images
-        for type_name, codec in CODECS.items():
-            Answers().encode(NO_TRACKS, codec.decode(_EMPTY_ARRAY), type_name)
+        warm_up_codecs()
 
     def prepare_live(self) -> None:
         """Compile what predicts live tracks. It may run on any thread."""
@@ -96,7 +104,6 @@ class Pipeline:
             each.follow(self._wish)
 
     def reset(self, *, restart_ids: bool = False) -> None:
-        """Forget the tracks, the time and the kept images. Call `flush` first, to answer what is waiting."""
         self.sync.reset()
         for each in self.stages:
             each.reset(restart_ids=restart_ids)
@@ -122,23 +129,9 @@ class Pipeline:
             self.sync.add(event)
 
     def step(self, now_s: float) -> Result | None:
-        """Track one frame if one is complete, and otherwise answer a request for live tracks if there is one."""
         if frame := self.sync.take(now_s):
             return self.process(frame)
         return self._predict(*request) if (request := self.sync.take_request(now_s)) else None
-
-    def replay(self, events: Iterable[Event]) -> Iterator[Result]:
-        """As a live driver would with a tracker that takes no time. `flush` gives the frames that still wait."""
-        sync = self.sync
-        for event in events:
-            if sync.deadline_s is not None:
-                yield from self._drain(event.arrival_s)
-            self.receive(event)
-            yield from self._drain(event.arrival_s)
-
-    def flush(self) -> Iterator[Result]:
-        self.sync.stop_waiting()
-        return self._drain(0.0)
 
     def process(self, frame: SyncedFrame) -> Result | None:
         """Run its camera's stages on a frame."""
@@ -171,6 +164,9 @@ class Pipeline:
         except Exception as error:  # the next frame may be fine
             self.problems.note(Problem.TRACKER_FAILED, explained(error))
             return None
+
+    def _stop_waiting(self) -> None:
+        self.sync.stop_waiting()
 
     def _drain(self, now_s: float) -> Iterator[Result]:
         while frame := self.sync.take(now_s):

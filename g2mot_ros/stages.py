@@ -12,7 +12,7 @@ from g2mot_ros.core.tracks import MAX_HORIZON_S, NO_TRACKS, Tracks
 from g2mot_ros.grounding.active_queries import ActiveQueries
 from g2mot_ros.grounding.selection import Selection
 from g2mot_ros.identity.target import Following, Target, Wish
-from g2mot_ros.messages.cdr import NANOSECONDS, Header, MessageError
+from g2mot_ros.messages.cdr import NANOSECONDS, Header
 from g2mot_ros.messages.detections import Detections
 from g2mot_ros.messages.places import Tracks3D
 from g2mot_ros.sync.events import LIVE, Event, LazyImage
@@ -56,11 +56,7 @@ def _no_detections(header: Header) -> Detections:
 
 
 def _live_cues(request: Event, note: Note) -> Cues:
-    try:
-        return Cues(request.value.picture.load()) if request.value.picture else NO_CUES
-    except MessageError as error:
-        note(Problem.BAD_IMAGE, str(error))
-        return NO_CUES
+    return Cues(request.value.picture.loaded(note)) if request.value.picture else NO_CUES
 
 
 class Stages:
@@ -78,9 +74,10 @@ class Stages:
 
     def process(self, frame: SyncedFrame, settings: StreamSettings) -> Result:
         """Raises what a plugin raises."""
+        assert isinstance(frame.detections, Detections)
         detections, moment, view = frame.detections, self._tracker_time(frame), frame.view
         stamp = moment.seconds
-        cues = self._with_image(frame.picture, frame) if frame.picture else frame.cues
+        cues = self._with_image(frame.picture, detections, frame.cues) if frame.picture else frame.cues
         if frame.moment.segment != self._segment or self._before_jump:
             self._enter(frame.moment.segment)
         if view:
@@ -180,13 +177,10 @@ class Stages:
             self._locator = Locator(self._note)
         return self._locator
 
-    def _with_image(self, picture: LazyImage, frame: SyncedFrame) -> Cues:
-        try:
-            image = picture.load()
-        except MessageError as error:
-            self._note(Problem.BAD_IMAGE, str(error))
-            return frame.cues
-        self._fit.add(frame.detections.boxes, image.shape[1::-1])
+    def _with_image(self, picture: LazyImage, detections: Detections, otherwise: Cues) -> Cues:
+        if (image := picture.loaded(self._note)) is None:
+            return otherwise
+        self._fit.add(detections.boxes, image.shape[1::-1])
         return Cues(image)
 
     def _enter(self, segment: int) -> None:

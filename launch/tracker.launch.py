@@ -69,15 +69,28 @@ def large_image_environment(given, *, camera, trackers=1):
     return added
 
 
-def tracker(context):
+def parameters(context, kinds):
+    """The parameter file, and the arguments that override it."""
     params_file = context.launch_configurations["params_file"]
     if not Path(params_file).is_file():  # launch_ros would only warn, and run on the defaults
         raise FileNotFoundError(f"params_file {params_file} does not exist")
     given = {
         name: ParameterValue(LaunchConfiguration(name), value_type=kind)
-        for name, kind in PARAMETERS.items()
+        for name, kind in kinds.items()
         if context.launch_configurations[name]
     }
+    return [params_file, given]
+
+
+def node_arguments(default_file, names):
+    return [
+        DeclareLaunchArgument("namespace", default_value="", description="The node's namespace"),
+        DeclareLaunchArgument("params_file", default_value=shared_file(default_file), description="The parameter file"),
+        *(DeclareLaunchArgument(x, default_value="", description=f"Overrides the parameter file's {x}") for x in names),
+    ]
+
+
+def tracker(context):
     trackers = len(context.launch_configurations.get("cameras", "").split(","))
     camera = has_camera(context.launch_configurations)
     node = Node(
@@ -85,7 +98,7 @@ def tracker(context):
         executable="tracker_node",
         name="g2mot",
         namespace=LaunchConfiguration("namespace"),
-        parameters=[params_file, given],
+        parameters=parameters(context, PARAMETERS),
         remappings=[(name, LaunchConfiguration(name)) for name in TOPICS],
         additional_env=large_image_environment(os.environ, camera=camera, trackers=trackers),
         output="screen",
@@ -94,16 +107,10 @@ def tracker(context):
 
 
 def generate_launch_description():
-    default_file = shared_file("tracker.yaml")
     return LaunchDescription(
         [
             *(DeclareLaunchArgument(name, default_value=name, description=text) for name, text in TOPICS.items()),
-            DeclareLaunchArgument("namespace", default_value="", description="The node's namespace"),
-            DeclareLaunchArgument("params_file", default_value=default_file, description="The parameter file"),
-            *(
-                DeclareLaunchArgument(name, default_value="", description=f"Overrides the parameter file's {name}")
-                for name in PARAMETERS
-            ),
+            *node_arguments("tracker.yaml", PARAMETERS),
             OpaqueFunction(function=tracker),
         ]
     )

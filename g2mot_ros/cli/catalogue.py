@@ -8,8 +8,11 @@ from dataclasses import dataclass, field
 
 from g2mot_ros.cli.terminal import one_line
 from g2mot_ros.core import config, plugins
+from g2mot_ros.core.driver_settings import SensorTopics
 from g2mot_ros.core.settings import Declared, declared
+from g2mot_ros.fusion.parameters import NAMES, SENSORS
 from g2mot_ros.grounding.settings import PREFIX, QUERY, GroundingSettings
+from g2mot_ros.world.settings import resolve_world
 
 _INTRODUCTION = """\
 # Settings
@@ -52,6 +55,12 @@ def chapters() -> dict[str, list[Entry]]:
     found[f"{description} (`{key}`)"] = [
         *(_entry("detector", name) for name in plugins.names("detector")),
         Entry(config.NO_DETECTOR, "Never detects, and never downloads a detector."),
+    ]
+    world = {key: each for key, each in resolve_world({}).declared().items() if key.startswith("world.")}
+    topics = {f"{SENSORS}.NAME.{each.name}": each for each in declared(SensorTopics)}
+    found["The world"] = [
+        Entry("world", "These are of WorldTracker and world_node, which also read identity.* and embedder.*.", world),
+        Entry(SENSORS, "These name the inputs of world_node.", {SENSORS: NAMES} | topics),
     ]
     return found
 

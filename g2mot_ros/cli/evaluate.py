@@ -59,7 +59,9 @@ def evaluate(
     from g2mot_ros.recordings.sources import Source, find_sources
 
     trackers = _trackers(presets or [], config_files or [], bool(assignments or queries or detector or tracks is None))
-    setups = [options.chosen_setup(file, preset, assignments, queries, detector) for file, preset in trackers]
+    setups = [
+        options.chosen_setup(file, preset, assignments, queries, detector, world=True) for file, preset in trackers
+    ]
     delivery = Delivery(rate, drop, seed, every=detect_every, delay_s=delay, wants_live=live)
     plan = Plan(setups, delivery, pictures=report is not None, export=export is not None)
     sources = find_sources(
@@ -81,7 +83,7 @@ def evaluate(
         texts = {export / name: text for each in assessments for name, text in each.exported.items() if export}
         if json_file:
             notes = {each.source.name: each.notes for each in assessments if each.notes}
-            settings = {setup.name: _in_effect(setup) for setup in setups}
+            settings = {setup.name: _in_effect(setup, any(each.of_world for each in assessments)) for setup in setups}
             lateness = {"live": True, "detect_every": detect_every, "delay_s": delay} if delivery.live else {}
             chosen = {"settings": settings, "delivery": {"rate_hz": rate, "drop": drop, "seed": seed, **lateness}}
             texts[json_file] = as_json({**found, **chosen, "notes": notes, "failures": batch.failures})
@@ -110,7 +112,9 @@ def _trackers(presets: list[str], files: list[Path], needed: bool) -> list[tuple
     return [(None, None)] if needed and not choices else choices
 
 
-def _in_effect(setup: "Setup") -> dict[str, Any]:
+def _in_effect(setup: "Setup", of_world: bool) -> dict[str, Any]:
+    if of_world:
+        return setup.checked_world().tracker.flat()
     grounding = setup.grounding()
     asked = grounding.parameters() if grounding.queries or grounding.must_detect else {}
     return setup.tracker_config().flat() | {key: value for key, (value, _) in asked.items()}

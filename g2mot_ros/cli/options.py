@@ -89,7 +89,7 @@ def chosen_config(config_file: Path | None, preset: str | None, assignments: lis
     """The file's settings, under `--preset`, under each `--set` in turn."""
     from g2mot_ros.core import config
 
-    return config.resolve(config.tracker_keys(_parameters(config_file, preset, assignments)))
+    return config.resolve(config.tracker_keys(_parameters(_given(config_file, preset, assignments))))
 
 
 def chosen_setup(
@@ -98,16 +98,27 @@ def chosen_setup(
     assignments: list[str] | None,
     queries: list[str] | None = None,
     detector: str | None = None,
+    *,
+    world: bool = False,
 ) -> "Setup":
-    """As `chosen_config`, with the node's own parameters too. It is named after the file, or else the preset."""
+    """As `chosen_config`, with the node's own parameters too. It is named after the file, or else the preset.
+
+    With `world`, they may be those of world_node.
+    """
     from g2mot_ros.core.driver_settings import OF_NODE, unread_notice
+    from g2mot_ros.fusion.parameters import is_world
     from g2mot_ros.recordings.replay_options import Setup
 
     if not all(query.strip("; \t\r\n[]") for query in queries or ()):
         raise ValueError("the query is empty; leave --query out to track everything")
     asked = {key: value for key, value in (("query", queries), ("detector.plugin", detector)) if value is not None}
-    setup = Setup("", _parameters(config_file, preset, assignments) | asked)
-    preset_name = setup.checked().driver.preset
+    given = _given(config_file, preset, assignments)
+    if world and is_world(given):
+        setup, preset_name = Setup("", given | asked), "world"
+        setup.checked_world()
+    else:
+        setup = Setup("", _parameters(given) | asked)
+        preset_name = setup.checked().driver.preset
     if notice := unread_notice(setup.parameters, "replay", OF_NODE):
         tell(f"note: {notice}")
     return Setup(str(config_file) if config_file and not preset else preset_name, setup.parameters)
@@ -138,11 +149,20 @@ def check_suffix(output: Path | None, *suffixes: str) -> None:
         raise ValueError(f"the output {output} must end in {' or '.join(suffixes)}")
 
 
-def _parameters(config_file: Path | None, preset: str | None, assignments: list[str] | None) -> dict[str, Any]:
-    from g2mot_ros.core.config import read_file, resolve, tracker_keys
+def _given(config_file: Path | None, preset: str | None, assignments: list[str] | None) -> dict[str, Any]:
+    from g2mot_ros.core.config import read_file
 
     flat = read_file(config_file) if config_file else {}
-    flat |= ({} if preset is None else {"preset": preset}) | assigned(assignments)
+    return flat | ({} if preset is None else {"preset": preset}) | assigned(assignments)
+
+
+def _parameters(flat: dict[str, Any]) -> dict[str, Any]:
+    """Without the retired keys."""
+    from g2mot_ros.core.config import resolve, tracker_keys
+    from g2mot_ros.fusion.parameters import is_world
+
+    if is_world(flat):
+        raise ValueError("sensors and world.* are for track, eval and warm-up; this command tracks in one image")
     config = resolve(tracker_keys(flat))
     if config.notice:
         tell(f"note: {config.notice}")

@@ -45,7 +45,7 @@ def track(
     from g2mot_ros.recordings.sources import Source, find_sources
 
     delivery = Delivery(every=detect_every, delay_s=delay, wants_live=live)
-    setup = options.chosen_setup(config_file, preset, assignments, queries, detector)
+    setup = options.chosen_setup(config_file, preset, assignments, queries, detector, world=True)
     choices = Source(detections=detections, image=image, depth=depth, camera_info=camera_info, rate_hz=fps)
     sources = find_sources(inputs, choices, prompts=options.chosen_prompts(prompts, [setup], inputs))
     several, of_a_set = len(sources) > 1, sources[0].path not in inputs

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from g2mot_ros.cli import options
 from g2mot_ros.cli.terminal import tell
@@ -13,13 +16,24 @@ MOST_WARNINGS = 100
 
 
 def warm_up(
-    preset: options.Preset = None, config_file: options.ConfigFile = None, assignments: options.Assignments = None
+    preset: options.Preset = None,
+    config_file: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+    world: Annotated[bool, typer.Option("--world", help="For world_node. Its parameters imply this.")] = False,
 ) -> None:
     """Compile and fetch all that the node needs for these settings, so that it starts at once."""
     from g2mot_ros.core.kernels import kernel_folder
+    from g2mot_ros.fusion.parameters import is_world
+    from g2mot_ros.fusion.pipeline import WorldPipeline
     from g2mot_ros.pipeline import Pipeline
 
-    parameters = options.chosen_setup(config_file, preset, assignments).checked()
+    setup = options.chosen_setup(config_file, preset, assignments, world=True)
+    if world or is_world(setup.parameters):
+        with _failing_unless_saved(kernel_folder()):
+            WorldPipeline(setup.checked_world()).warm_up()
+        print(f"The world tracker is compiled in {kernel_folder()}")
+        return
+    parameters = setup.checked()
     with _failing_unless_saved(kernel_folder()):
         pipeline = Pipeline(parameters)
         pipeline.warm_up()

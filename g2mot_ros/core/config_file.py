@@ -9,8 +9,9 @@ import yaml
 MAX_FILE_BYTES = 1_000_000
 MAX_KEYS = 10_000
 ROS_MARK = "ros__parameters"
+TRACKER_NODE, WORLD_NODE = "g2mot", "g2mot_world"
 
-_GROUPS = ("motion", "associator", "embedder", "lifecycle", "identity", "detector", "grounding", "stream", "node")
+_GROUPS = "motion associator embedder lifecycle identity detector grounding stream node world sensors".split()  # noqa: SIM905
 
 
 def read_file(path: str | PathLike[str]) -> dict[str, Any]:
@@ -66,7 +67,9 @@ def _tracker_node(flat: dict[str, Any]) -> dict[str, Any]:
         if ROS_MARK not in key.split("."):
             raise ValueError(f"{key} is not under {ROS_MARK}, as the other settings are; check its indentation")
     wildcard = nodes.pop("/**", {})
-    ours = [node for node in nodes if node.replace(".", "/").rpartition("/")[2] == "g2mot"] or list(nodes)
+    names = {node: node.replace(".", "/").rpartition("/")[2] for node in nodes}
+    named = ([node for node in nodes if names[node] == name] for name in (TRACKER_NODE, WORLD_NODE))
+    ours = next(filter(None, named), list(nodes))
     if len(ours) > 1:
         raise ValueError(f"it holds parameters for several nodes ({', '.join(ours)}); keep one, or name one g2mot")
     return wildcard | (nodes[ours[0]] if ours else {})

@@ -13,14 +13,30 @@ OF_PIPELINE = ("fixed_frame", "follow", "id_prefix", "live_rate_hz", "stream")
 OF_QUERIES = ("query", "detector")
 
 
-class DriverSettings(GeneralSettings):
+class NodeSettings(Settings):
+    """Of tracker_node and world_node alike."""
+
     autostart: bool = setting(True, "Configure and activate at once, rather than wait for lifecycle requests")
     id_prefix: str = setting("", "Put before every track id, to tell several trackers' ids apart")
-    fixed_frame: str = setting("", "The tf frame of tracks in metres, such as odom. Empty uses the camera's, and no tf")
+    fixed_frame: str = setting(
+        "", "The tf frame of tracks in metres, such as odom. Empty uses a lone camera's, and no tf"
+    )
+    live_rate_hz: float = setting(30.0, "The rate of live tracks that no camera paces", unit="Hz", low=1, high=500)
+
+
+class DriverSettings(NodeSettings, GeneralSettings):
     follow: str = setting("", "The one object for tracks/target: an id, nearest or centre. Empty follows none")
-    live_rate_hz: float = setting(30.0, "The rate of tracks/live while there is no camera", unit="Hz", low=1, high=500)
     draw_live: bool = setting(False, "Draw the live tracks on tracks/image, and not those of the detector's frames")
     image_transport: Literal["raw", "compressed"] = setting("raw", "With compressed, read `image`/compressed")
+
+
+class SensorTopics(Settings):
+    """world_node's `sensors.NAME.*`."""
+
+    detections: str = setting("", "Its Detection3DArray, or a camera's 2D detections. Empty is NAME/detections")
+    camera_info: str = setting("", "A camera's calibration. Empty is camera_info beside its image, depth or detections")
+    image: str = setting("", "A camera's pictures, for appearance. A name that ends in /compressed is read as such")
+    depth: str = setting("", "A depth image that is registered to the camera's")
 
 
 class TopicSettings(Settings):

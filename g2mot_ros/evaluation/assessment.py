@@ -1,6 +1,7 @@
 """Everything that `g2mot eval` finds out about one recording."""
 
 from dataclasses import dataclass, field
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,15 @@ from g2mot_ros.core.arrays import Ints
 from g2mot_ros.evaluation import runs, scores, switches
 from g2mot_ros.evaluation.export import as_files
 from g2mot_ros.evaluation.health import Health, health
-from g2mot_ros.evaluation.judging import judge
-from g2mot_ros.recordings.objects import Objects
+from g2mot_ros.evaluation.judging import Similarity, ious, judge
+from g2mot_ros.evaluation.world_runs import closeness, replayed_world
+from g2mot_ros.recordings.floor import floor_truth
+from g2mot_ros.recordings.objects import FrameTime, Objects
 from g2mot_ros.recordings.opening import opened
-from g2mot_ros.recordings.recording import Recording
+from g2mot_ros.recordings.recording import Playback
 from g2mot_ros.recordings.replay_options import NEVER, Delivery, Setup
 from g2mot_ros.recordings.sources import Source
+from g2mot_ros.recordings.world_recording import is_of_world, opened_world
 
 GIVEN = "given"  # the name of tracks that were made earlier
 
@@ -49,9 +53,14 @@ class Assessment:
     notes: list[str] = field(default_factory=list)
     inputs: list[Path] = field(default_factory=list)
     exported: dict[str, str] = field(default_factory=dict)  # text by relative path
+    of_world: bool = False
 
 
 def assess(source: Source, plan: Plan) -> Assessment:
+    if of_world := [setup for setup in plan.setups if is_of_world(source, setup)]:
+        if len(of_world) < len(plan.setups):
+            raise ValueError("only some of these settings are of a world's sensors; evaluate them one at a time")
+        return _assess_world(source, plan)
     setups = [setup.answering(source) for setup in plan.setups]
     pipelines = [setup.pipeline() for setup in setups]
     detects, *others = {setup.detects(source) for setup in setups} or {NEVER}
@@ -80,7 +89,25 @@ def assess(source: Source, plan: Plan) -> Assessment:
     return found
 
 
-def _judged_frames(recording: Recording, run: runs.Run, labelled: Ints) -> Ints:
+def _assess_world(source: Source, plan: Plan) -> Assessment:
+    """On the floor, by the distance between centres."""
+    asked = {"--tracks": source.tracks, "--report": plan.pictures, "--export": plan.export}
+    for option in (option for option, given in (asked | {"--live": plan.delivery.live}).items() if given):
+        raise ValueError(f"{option} is for tracks in an image, and {source.path} is tracked in metres")
+    found = Assessment(source, of_world=True)
+    for setup in plan.setups:
+        with opened_world(source, setup) as recording:
+            run = replayed_world(recording, plan.delivery)
+            result = found.results[setup.name] = Result(health(run), _per_frame(run.tracks, run.frames))
+            times = map(FrameTime, run.frames.tolist(), run.stamps_ns.tolist(), repeat(None))
+            if truth := floor_truth(recording, times):
+                _score(result, truth[0], run, _judged_frames(recording, run, truth[1]), False, closeness)
+                _note_labels(recording, truth[0], run.tracks)
+            found.notes, found.inputs = list(dict.fromkeys(found.notes + recording.notes)), recording.files
+    return found
+
+
+def _judged_frames(recording: Playback, run: runs.Run, labelled: Ints) -> Ints:
     """Camera by camera, since an object is not interrupted by another camera's frames."""
     in_turn = run.frames[np.argsort(run.cameras, kind="stable")]
     frames: Ints = in_turn[np.isin(in_turn, labelled)]
@@ -91,21 +118,25 @@ def _judged_frames(recording: Recording, run: runs.Run, labelled: Ints) -> Ints:
     return frames
 
 
-def _score(result: Result, truth: Objects, run: runs.Run, frames: Ints, pictures: bool) -> None:
-    judged = judge(truth, run.tracks, frames)
+def _score(
+    result: Result, truth: Objects, run: runs.Run, frames: Ints, pictures: bool, similarity: Similarity = ious
+) -> None:
+    judged = judge(truth, run.tracks, frames, similarity)
     result.total = scores.tally(truth, run.tracks, judged)
     result.expected = _per_frame(truth.counted(), run.frames)
     classes = list(scores.by_class(truth, run.tracks))
     for name, objects, tracks in classes:
         alone = len(classes) == 1
-        result.classes[name] = result.total if alone else scores.tally(objects, tracks, judge(objects, tracks, frames))
+        result.classes[name] = (
+            result.total if alone else scores.tally(objects, tracks, judge(objects, tracks, frames, similarity))
+        )
     if pictures:
         pairs = list(switches.find_switches(truth, run.tracks, judged))
         result.switch_places = np.searchsorted(run.frames, [after.frame for _, after in pairs]).tolist()
         result.pictured = [switches.describe(truth, run.tracks, *pair) for pair in pairs[: switches.MAX_PICTURED]]
 
 
-def _note_labels(recording: Recording, truth: Objects, tracks: Objects) -> None:
+def _note_labels(recording: Playback, truth: Objects, tracks: Objects) -> None:
     classes = np.unique(truth.counted().labels)
     if not len(classes):
         recording.note("the truth has no box that counts, so the scores mean nothing")

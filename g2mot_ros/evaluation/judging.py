@@ -1,7 +1,7 @@
 """Lays tracks beside truth, frame by frame, and takes out what a benchmark does not judge."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -12,6 +12,8 @@ from g2mot_ros.recordings.objects import EVERY_FRAME, Objects, Role
 MATCH_IOU = 0.5  # of CLEAR MOT and the identity measures
 MAX_PAIRS = 500_000_000  # TrackEval holds every frame's IoUs: 4 GB
 MAX_FRAME_PAIRS = 25_000_000  # and makes several copies of each
+
+Similarity: TypeAlias = Callable[[Floats, Floats], Floats]  # of each true box with each track's, from 0 to 1
 
 
 class Judged(NamedTuple):
@@ -45,7 +47,7 @@ def ious(first: Floats, second: Floats) -> Floats:
     return shared / (areas(first)[:, None] + areas(second) - shared)
 
 
-def judge(truth: Objects, tracks: Objects, frames: Ints) -> list[Judged]:
+def judge(truth: Objects, tracks: Objects, frames: Ints, similarity: Similarity = ious) -> list[Judged]:
     """The MOTChallenge and KITTI rules: a track goes if it matches a distractor, or nothing in an ignored place."""
     solid, marks = np.flatnonzero(truth.roles < Role.IGNORE_REGION), truth.where(truth.roles >= Role.IGNORE_REGION)
     objects = truth.where(solid)
@@ -55,7 +57,7 @@ def judge(truth: Objects, tracks: Objects, frames: Ints) -> list[Judged]:
     judged = []
     for number, (own, shown), local in zip(frames.tolist(), spans, _marks_by_frame(marks, frames), strict=True):
         boxes, roles = tracks.boxes[shown], objects.roles[own]
-        iou, counted = ious(objects.boxes[own], boxes), roles == Role.COUNTED
+        iou, counted = similarity(objects.boxes[own], boxes), roles == Role.COUNTED
         dropped = np.zeros(len(boxes), bool) if local is None else _unjudged(boxes, local)
         if dropped.any() or not counted.all():
             rows, columns = linear_sum_assignment(np.where(iou >= MATCH_IOU, iou, 0), maximize=True)

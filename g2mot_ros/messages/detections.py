@@ -96,7 +96,7 @@ def decode_detections(message: bytes) -> Detections:
 
 
 @kernel
-def _find_best_result(words: Words, doubles: Floats, end: int, at: int) -> tuple[int, int, int]:
+def find_best_result(words: Words, doubles: Floats, end: int, at: int) -> tuple[int, int, int]:
     """Where the best result starts (BROKEN if there is none), its score's index, and where the results end."""
     count, at = read_length(words, end, at)
     best, best_score = BROKEN, 0
@@ -129,7 +129,7 @@ def _read_detections(
     text, used, turned, posed = np.empty(end, np.uint8), 0, False, False
     for row in range(len(boxes)):
         after_header = skip_string(words, end, skip(end, at, 2, WORD))
-        best, best_score, at = _find_best_result(words, doubles, end, after_header)
+        best, best_score, at = find_best_result(words, doubles, end, after_header)
         after_box = skip(end, at, BOX_DOUBLES, DOUBLE)
         at = skip_string(words, end, after_box)
         if at == BROKEN:

@@ -8,6 +8,8 @@ import numpy as np
 from g2mot_ros.core.arrays import Floats, Ints
 from g2mot_ros.messages.cdr import Header
 
+UNKNOWN_ANGLE_VAR = np.pi**2 / 3  # of an angle that may be anything
+
 
 @dataclass(frozen=True)
 class Tracks3D:
@@ -20,6 +22,11 @@ class Tracks3D:
     sizes: Floats  # along the frame's axes; zero without a calibration
     orientations: Floats  # quaternions: the detector's own, or the identity
     orientation_covariances: Floats
+    oriented: bool = False  # whether the boxes turn with `orientations`, and `sizes` are along their own axes
+
+    @property
+    def box_orientations(self) -> Floats:
+        return self.orientations if self.oriented else np.tile([0.0, 0.0, 0.0, 1.0], (len(self.positions), 1))
 
     @property
     def known(self) -> list[int]:
@@ -28,5 +35,7 @@ class Tracks3D:
     def among(self, ids: Ints, chosen: Ints) -> "Tracks3D":
         """The rows of the chosen tracks, where `ids` are those of all the rows."""
         kept = np.isin(ids, chosen)
-        columns: dict[str, Any] = {name: rows[kept] for name, rows in vars(self).items() if name != "header"}
+        columns: dict[str, Any] = {
+            name: rows[kept] for name, rows in vars(self).items() if isinstance(rows, np.ndarray)
+        }
         return replace(self, **columns)

@@ -9,6 +9,7 @@ from g2mot_ros.core.tracker import Tracks
 from g2mot_ros.messages.cdr import Header, Writer
 from g2mot_ros.messages.places import Tracks3D
 
+POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 POINT = np.dtype(
     [
         *((name, "<f4") for name in ("x", "y", "z")),

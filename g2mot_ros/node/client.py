@@ -22,9 +22,10 @@ from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
-from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesis, ObjectHypothesisWithPose
+from vision_msgs.msg import Detection2D, Detection2DArray, Detection3DArray, ObjectHypothesis, ObjectHypothesisWithPose
 
 from g2mot_ros.core import arrays
+from g2mot_ros.core.config_file import TRACKER_NODE, WORLD_NODE
 from g2mot_ros.messages.cdr import NANOSECONDS
 
 DEADLINE_S = 180.0  # long enough for a first run's compilation on a busy machine
@@ -76,15 +77,16 @@ def read_tracks(message: Detection2DArray) -> tuple[list[str], list[list[float]]
 class Client:
     """A node in the tracker's namespace. Every wait fails as soon as the tracker's process ends."""
 
-    def __init__(self, namespace: str, command: Sequence[str], log: IO[bytes] | None, kind: Any) -> None:
+    def __init__(self, namespace: str, command: Sequence[str], log: IO[bytes] | None, kind: Any, world: bool) -> None:
         self._kind = kind  # of the answers
+        self._name = WORLD_NODE if world else TRACKER_NODE
         self.node = rclpy.create_node("client", namespace=namespace, start_parameter_services=False)
         self.answers: deque[tuple[float, bytes]] = deque(maxlen=KEPT_ANSWERS)  # with the time that each came
         self.statuses: dict[str, DiagnosticStatus] = {}  # the latest diagnostics, by part
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self._services: dict[str, Any] = {}
-        self.node.create_subscription(kind, "tracks", self._on_answer, DEPTH, raw=True)
+        self.node.create_subscription(kind, "tracks_3d" if world else "tracks", self._on_answer, DEPTH, raw=True)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, DEPTH)
         self.process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
 
@@ -106,7 +108,7 @@ class Client:
     def call(self, kind: Any, name: str, **request: Any) -> Any:
         """The reply of one of the tracker's services."""
         if name not in self._services:
-            self._services[name] = self.node.create_client(kind, f"g2mot/{name}")
+            self._services[name] = self.node.create_client(kind, f"{self._name}/{name}")
         self.wait_until(self._services[name].service_is_ready, name)
         first, patience = self._services[name].call_async(kind.Request(**request)), time.monotonic() + REPLY_S
         self.wait_until(lambda: first.done() or time.monotonic() > patience, f"a reply from {name}")
@@ -146,32 +148,35 @@ class Client:
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
             node, _, part = status.name.partition(": ")
-            if f"/{node}" == f"{self.node.get_namespace()}/g2mot":
+            if f"/{node}" == f"{self.node.get_namespace()}/{self._name}":
                 self.statuses[part] = status
 
 
 @contextmanager
 def running(
-    command: Callable[[str], Sequence[str]], log: IO[bytes] | None = None, kind: Any = Detection2DArray
+    command: Callable[[str], Sequence[str]],
+    log: IO[bytes] | None = None,
+    kind: Any = Detection2DArray,
+    world: bool = False,
 ) -> Iterator[Client]:
     """Start `command(namespace)` in a fresh namespace, and end it with the block. Needs `local_ros`."""
     namespace = f"/g2mot_{uuid.uuid4().hex[:8]}"
-    client = Client(namespace, command(namespace), log, kind)
+    client = Client(namespace, command(namespace), log, Detection3DArray if world else kind, world)
     try:
         yield client
     finally:
         client.close()
 
 
-def node_command(*ros_arguments: str) -> Callable[[str], list[str]]:
+def node_command(*ros_arguments: str, world: bool = False) -> Callable[[str], list[str]]:
     """The node under this Python: in a colcon workspace, `tracker_node` is not on PATH."""
-    node = [sys.executable, "-m", "g2mot_ros.node.main"]
+    node = [sys.executable, "-m", "g2mot_ros.node.world_main" if world else "g2mot_ros.node.main"]
     return lambda namespace: [*node, "--ros-args", "-r", f"__ns:={namespace}", *ros_arguments]
 
 
-def node_with(parameters: Sequence[str], *ros_arguments: str) -> Callable[[str], list[str]]:
+def node_with(parameters: Sequence[str], *ros_arguments: str, world: bool = False) -> Callable[[str], list[str]]:
     """`node_command` for parameters written as NAME:=VALUE."""
-    return node_command(*(word for parameter in parameters for word in ("-p", parameter)), *ros_arguments)
+    return node_command(*(word for parameter in parameters for word in ("-p", parameter)), *ros_arguments, world=world)
 
 
 @contextmanager

@@ -1,54 +1,50 @@
-"""What a configured node holds: the pipeline, between its inputs and its outputs."""
+"""What a configured node holds: a pipeline, between its inputs and its outputs."""
 
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Container, Mapping
+from typing import Any, Generic
 
 from rclpy.node import Node
 
-from g2mot_ros.messages.places import Tracks3D
-from g2mot_ros.node.health import Health, Snapshot, Status
+from g2mot_ros.node.health import Health, Status
 from g2mot_ros.node.input_thread import InputThread
-from g2mot_ros.node.inputs import Inputs
-from g2mot_ros.node.outputs import Outputs
+from g2mot_ros.node.publishers import Publishers
 from g2mot_ros.node.qos import Endpoint
-from g2mot_ros.parameters import Parameters
-from g2mot_ros.pipeline import Pipeline, Result
-from g2mot_ros.sync.events import DETECTIONS, IMAGE
+from g2mot_ros.node.subscriptions import Subscriptions
+from g2mot_ros.sync.events import Event
 from g2mot_ros.sync.problems import Problem
+from g2mot_ros.sync.stepping import Outcome, Stepper
 
 WARNING_PERIOD_S = 5.0
 
 
-class LiveDriver:
+class LiveDriver(ABC, Generic[Outcome]):
     """Its public methods are for the executor's thread. Frames pass through on the input thread."""
 
-    def __init__(self, node: Node, parameters: Parameters, endpoints: Mapping[str, Endpoint]) -> None:
-        self._node, self._endpoints = node, endpoints
+    _inputs: Subscriptions
+
+    def __init__(
+        self, node: Node, endpoints: Mapping[str, Endpoint], pipeline: Stepper[Outcome], outputs: Publishers
+    ) -> None:
+        self._node, self._endpoints, self._pipeline, self._outputs = node, endpoints, pipeline, outputs
         self._health = Health()
         self._warned_at: dict[Problem, float] = {}
-        self._answered = self._paired = self._predicted = 0
-        self._places: Tracks3D | None = None
+        self._answered = self._predicted = 0
         self._listening = False
-        self._pipeline = Pipeline(parameters, live=True)
-        self._pipeline.problems.listener = self._on_problem
-        self._outputs = Outputs(node, endpoints, parameters.driver)
+        pipeline.problems.listener = self._on_problem
         try:
-            self._inputs = Inputs(node, endpoints, self._pipeline, self._outputs, self._wake)
+            self._inputs = self._open_inputs()
         except BaseException:
-            self._outputs.destroy()
+            outputs.destroy()
             raise
         self._thread = InputThread(node, lambda: [each.subscription for each in self._inputs.subscribed], self._work)
 
     def listen(self) -> None:
         self._listening = True
-        self._inputs.detector.start()
         self._apply()
-        source, images = self._endpoints[IMAGE].topic, "with the node's own detector"
-        if not self._inputs.detector.is_only_source:
-            source, camera = self._endpoints[DETECTIONS].topic, self._inputs.camera_state
-            images = f"with any images from {camera.topic}" if camera else "on boxes alone"
-        self._node.get_logger().info(f"Tracking {source} to {self._endpoints['tracks'].topic}, {images}")
+        self._node.get_logger().info(self._purpose())
         self._thread.start()
 
     def stop_listening(self) -> None:
@@ -64,22 +60,15 @@ class LiveDriver:
         self._outputs.destroy()
 
     def follow_graph(self) -> None:
-        """Match publishers that have come or gone, and take images for as long as the debug image is watched."""
+        """Match publishers that have come or gone, and take an optional input for as long as it is of use."""
         if self._listening and self._inputs.survey():
             with self._thread.paused():
                 self._apply()
 
-    def reconfigure(self, parameters: Parameters, changed: Container[str]) -> None:
-        """Setting `query` or `follow` acts even with the same value. Raises ValueError if the tracks cannot be kept."""
+    def reconfigure(self, parameters: Any, changed: Container[str]) -> None:
+        """Raises ValueError if the tracks cannot be kept."""
         with self._thread.paused():
-            self._pipeline.reconfigure(parameters)
-            if "follow" in changed:
-                self._pipeline.follow()
-            if "query" in changed:
-                self._pipeline.queries.ask(parameters.grounding.queries)
-                self._inputs.detector.retry()
-                if self._listening:
-                    self._apply()
+            self._reconfigure(parameters, changed)
 
     def reset(self, *, restart_ids: bool) -> None:
         with self._thread.paused():
@@ -88,45 +77,45 @@ class LiveDriver:
 
     def report(self) -> list[Status]:
         """Empty while not listening. It does not pause the input thread, so it can tell of a frame that never ends."""
-        if not self._listening:
-            return []
-        inputs, tracker, places, now_s = self._inputs, self._pipeline.tracker, self._places, time.monotonic()
-        camera, detector = inputs.camera_state, inputs.detector.thread
-        own = camera._replace(received=detector.finished) if camera and detector else None
-        snapshot = Snapshot(
-            time_s=now_s,
-            detections=own or inputs.topics[DETECTIONS].state,
-            camera=camera,
-            camera_asked_for=inputs.camera_asked_for or bool(own),
-            answered=self._answered,
-            paired=self._paired,
-            busy_s=now_s - (self._thread.busy_since_s or now_s),
-            counts=tracker.counts,
-            problems=dict(self._pipeline.problems),
-            provider=tracker.provider,
-            space=inputs.space_states,
-            space_frame=places.header.frame_id if places else None,
-            unplaced=len(places.positions) - len(places.known) if places else 0,
-            space_fault=inputs.space.fault,
-            live=inputs.live.state,
-            predicted=self._predicted,
-            target=self._pipeline.target,
-        )
-        return self._health.report(snapshot) + inputs.detector.report()
+        now_s = time.monotonic()
+        return self._statuses(now_s, now_s - (self._thread.busy_since_s or now_s)) if self._listening else []
+
+    @abstractmethod
+    def _open_inputs(self) -> Subscriptions:
+        """Load what is known to be needed, or raise."""
+
+    @abstractmethod
+    def _purpose(self) -> str:
+        """A line for the log, on activation."""
+
+    @abstractmethod
+    def _answer_in_kind(self) -> None:
+        """Advertise the types that the inputs now have."""
+
+    @abstractmethod
+    def _reconfigure(self, parameters: Any, changed: Container[str]) -> None: ...
+
+    @abstractmethod
+    def _statuses(self, now_s: float, busy_s: float) -> list[Status]: ...
+
+    @abstractmethod
+    def _publish(self, result: Outcome) -> None: ...
+
+    def _count(self, event: Event, *, live: bool) -> None:
+        """This event has just been answered."""
+        (self._health.add_live_latency if live else self._health.add_latency)(time.monotonic() - event.arrival_s)
+        self._answered, self._predicted = self._answered + (not live), self._predicted + live
 
     def _apply(self) -> None:
         self._receive()  # subscribing again would lose what has queued
         self._inputs.apply()
-        self._outputs.answer_in(self._inputs.topics[DETECTIONS].type_name)
-
-    def _wake(self) -> None:
-        self._thread.wake()
+        self._answer_in_kind()
 
     def _work(self) -> float | None:
         self._receive()
         if result := self._pipeline.step(time.monotonic()):
             self._publish(result)
-        deadlines = self._pipeline.sync.deadline_s, self._inputs.live.deadline_s
+        deadlines = self._pipeline.deadline_s, self._inputs.live.deadline_s
         return min((each for each in deadlines if each is not None), default=None)
 
     def _receive(self) -> None:
@@ -137,18 +126,6 @@ class LiveDriver:
         self._receive()
         for result in self._pipeline.flush():
             self._publish(result)
-
-    def _publish(self, result: Result) -> None:
-        if result.is_live:
-            self._outputs.publish_live(result)
-            self._health.add_live_latency(time.monotonic() - result.event.arrival_s)
-            self._predicted += 1
-            return
-        self._outputs.publish_tracks(result)
-        self._health.add_latency(time.monotonic() - result.event.arrival_s)
-        self._answered, self._places = self._answered + 1, result.places
-        self._paired += result.cues.image is not None
-        self._outputs.publish_extras(result)
 
     def _on_problem(self, problem: Problem, detail: str) -> None:
         """Throttled for each problem: rclpy throttles by line of code, which would let one problem hide another."""

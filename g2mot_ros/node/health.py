@@ -28,8 +28,9 @@ _OF_SPACE = (
     Problem.NO_TRANSFORM,
     Problem.BAD_TRANSFORM,
 )
+OF_WORLD = (Problem.OFF_CLOCK, Problem.NO_RANGE)  # which tracker_node never has
 _OF_DETECTIONS = tuple(
-    problem for problem in Problem if problem not in (*_OF_IMAGES, *_OF_TRACKER, *_OF_LIVE, *_OF_SPACE)
+    problem for problem in Problem if problem not in (*_OF_IMAGES, *_OF_TRACKER, *_OF_LIVE, *_OF_SPACE, *OF_WORLD)
 )
 
 
@@ -62,6 +63,7 @@ class LiveState(NamedTuple):
     ready: bool = False
     fault: str = ""  # why it could not be loaded
     ticking: bool = False
+    takes_frames: bool = True  # whether a camera would pace it
 
 
 class Snapshot(NamedTuple):
@@ -109,38 +111,43 @@ class Health:
 
     def report(self, now: Snapshot) -> list[Status]:
         """Call it once a second."""
+        tracker, *live = self.of_output(now)
+        then = self._history[0]
+        parts = [self._detections(then, now), self._images(then, now), self._space(now), tracker]
+        return [*parts, *([_target(now.target)] if now.target else []), *live]
+
+    def of_output(self, now: Snapshot) -> list[Status]:
+        """In place of `report`, only the tracker's status and that of any live tracks."""
         self._history.append(now)
         then = self._history[0]
-        parts = [self._detections(then, now), self._images(then, now), self._space(now), self._tracker(then, now)]
-        parts += [_target(now.target)] if now.target else []
-        return [*parts, self._live(then, now)] if now.live.subscribed or now.predicted else parts
+        return [self._tracker(then, now), *([self._live(then, now)] if now.live.subscribed or now.predicted else [])]
 
     def _detections(self, then: Snapshot, now: Snapshot) -> Status:
-        findings = [*_input_findings(now.detections, now), *self._recent(_OF_DETECTIONS, now)]
-        values = _input_values(now.detections, then.detections, now.time_s - then.time_s)
-        return _status("detections", findings, "Receiving", values | _totals(_OF_DETECTIONS, now))
+        findings = [*input_findings(now.detections, now), *self.recent(_OF_DETECTIONS, now)]
+        values = input_values(now.detections, then.detections, now.time_s - then.time_s)
+        return status_of("detections", findings, "Receiving", values | _totals(_OF_DETECTIONS, now))
 
     def _images(self, then: Snapshot, now: Snapshot) -> Status:
         camera = now.camera
         if camera is None:
             return Status("images", Level.OK, "Not used by these plugins", {})
-        values = _input_values(camera, then.camera or camera, now.time_s - then.time_s)
+        values = input_values(camera, then.camera or camera, now.time_s - then.time_s)
         values |= {"paired": now.paired} | _totals(_OF_IMAGES, now)
         if not (camera.publishers or camera.received or camera.fault or now.camera_asked_for):
             return Status("images", Level.OK, f"No camera on {camera.topic}: tracking on boxes alone", values)
-        return _status("images", [*_input_findings(camera, now), *self._recent(_OF_IMAGES, now)], "Receiving", values)
+        return status_of("images", [*input_findings(camera, now), *self.recent(_OF_IMAGES, now)], "Receiving", values)
 
     def _space(self, now: Snapshot) -> Status:
         """Only depth must keep coming: a calibration and a static transform may be sent once."""
         findings = [(Level.ERROR, state.fault) for name, state in now.space.items() if state.fault and name != DEPTH]
-        findings += _input_findings(now.space[DEPTH], now) if DEPTH in now.space else ()
+        findings += input_findings(now.space[DEPTH], now) if DEPTH in now.space else ()
         findings += [(Level.ERROR, f"Cannot load 3D: {now.space_fault}")] if now.space_fault else []
-        findings += self._recent(_OF_SPACE, now)
+        findings += self.recent(_OF_SPACE, now)
         values = {f"{name.lstrip('/')}_received": state.received for name, state in now.space.items()}
         usual = "No depth, poses or ground plane: tracking in pixels"
         if now.space_frame is not None:
             usual = f"Placing tracks in {now.space_frame or 'the frame of the detections'}"
-        return _status("3d", findings, usual, values | {"unplaced": now.unplaced} | _totals(_OF_SPACE, now))
+        return status_of("3d", findings, usual, values | {"unplaced": now.unplaced} | _totals(_OF_SPACE, now))
 
     def _tracker(self, then: Snapshot, now: Snapshot) -> Status:
         values = {
@@ -153,12 +160,12 @@ class Health:
             "boxes": now.counts.boxes,
             **{f"boxes_{name}": getattr(now.counts, name) for name in ("invalid", "unused", "unconfirmed")},
         }
-        findings = [*_tracker_findings(then, now), *self._recent(_OF_TRACKER, now)]
+        findings = [*_tracker_findings(then, now), *self.recent(_OF_TRACKER, now)]
         usual = "Tracking" if now.answered > then.answered else "Idle"
-        return _status("tracker", findings, usual, values | _totals(_OF_TRACKER, now))
+        return status_of("tracker", findings, usual, values | _totals(_OF_TRACKER, now))
 
     def _live(self, then: Snapshot, now: Snapshot) -> Status:
-        live, findings = now.live, list(self._recent(_OF_LIVE, now))
+        live, findings = now.live, list(self.recent(_OF_LIVE, now))
         if live.fault:
             findings = [(Level.ERROR, f"Cannot load live tracks: {live.fault}")]
         elif not live.ready:
@@ -166,14 +173,15 @@ class Health:
         elif live.subscribed and not now.answered:
             findings = [(Level.WARN, "The live tracks are empty, since no detections have come")]
         usual = "Extrapolating, with no camera" if live.ticking else "Following the camera's frames"
+        usual = usual if live.takes_frames else "Extrapolating"
         values: dict[str, object] = {
             "rate_hz": _rate(now.predicted - then.predicted, now.time_s - then.time_s),
             "predicted": now.predicted,
         }
         values |= _latencies(self._live_latencies_s) | _totals(_OF_LIVE, now)
-        return _status("live", findings, usual if live.subscribed else "Nobody listens", values)
+        return status_of("live", findings, usual if live.subscribed else "Nobody listens", values)
 
-    def _recent(self, problems: tuple[Problem, ...], now: Snapshot) -> Iterator[Finding]:
+    def recent(self, problems: tuple[Problem, ...], now: Snapshot) -> Iterator[Finding]:
         for problem in problems:
             if (latest := self._latest.get(problem)) and now.time_s - latest[0] < RECENT_S:
                 yield Level.WARN, f"{problem.value}: {latest[1]}"
@@ -185,7 +193,7 @@ def _target(target: Target) -> Status:
     return Status("target", level, message, {"state": target.state, "id": target.id})
 
 
-def _input_findings(state: InputState, now: Snapshot) -> Iterator[Finding]:
+def input_findings(state: InputState, now: Snapshot) -> Iterator[Finding]:
     if state.fault:
         yield Level.ERROR, state.fault
     elif not state.publishers:
@@ -211,12 +219,12 @@ def _tracker_findings(then: Snapshot, now: Snapshot) -> Iterator[Finding]:
         yield Level.WARN, f"None of the last {boxes} boxes became a track: {unused} unused, {unconfirmed} unconfirmed"
 
 
-def _status(part: str, findings: list[Finding], otherwise: str, values: Mapping[str, object]) -> Status:
+def status_of(part: str, findings: list[Finding], otherwise: str, values: Mapping[str, object]) -> Status:
     level = max((level for level, _ in findings), default=Level.OK)
     return Status(part, level, ". ".join(text for _, text in findings) or otherwise, values)
 
 
-def _input_values(state: InputState, earlier: InputState, interval_s: float) -> dict[str, object]:
+def input_values(state: InputState, earlier: InputState, interval_s: float) -> dict[str, object]:
     return {
         "topic": state.topic,
         "publishers": state.publishers,

@@ -17,26 +17,14 @@ from g2mot_ros.node.outputs import Outputs
 from g2mot_ros.node.own_detector import OwnDetector
 from g2mot_ros.node.preparation import Preparation
 from g2mot_ros.node.qos import Endpoint, is_remapped
+from g2mot_ros.node.subscriptions import CALIBRATION, COMPRESSED_IMAGE, RAW_IMAGE, TF_MESSAGE, Subscriptions, loss
 from g2mot_ros.node.topic_input import TopicInput, message_class
 from g2mot_ros.pipeline import Pipeline
-from g2mot_ros.sync.events import (
-    CAMERA_INFO,
-    DEPTH,
-    DETECTIONS,
-    EXPECTED,
-    IMAGE,
-    LABEL_INFO,
-    TF,
-    TF_STATIC,
-    Event,
-    decoded,
-)
+from g2mot_ros.sync.events import CAMERA_INFO, DEPTH, DETECTIONS, IMAGE, LABEL_INFO, TF, TF_STATIC, Event, decoded
 from g2mot_ros.sync.problems import Problem
 
-_TF_MESSAGE, _IMAGE = "tf2_msgs/msg/TFMessage", "sensor_msgs/msg/Image"
 
-
-class Inputs:
+class Inputs(Subscriptions):
     """Loads at once what is known to be needed, and raises if it cannot. The rest loads while frames go on."""
 
     def __init__(
@@ -51,24 +39,23 @@ class Inputs:
         self._node, self._pipeline, self._outputs = node, pipeline, outputs
         self._compressed, fixed = driver.image_transport == "compressed", bool(driver.fixed_frame)
         self._decode_pixels = decode_compressed_image if self._compressed else decode_raw_image
-        # In the order that they are read: a frame's other channels before its detections.
         plan: dict[str, tuple[list[str], Callable[[], bool]]] = {
-            TF_STATIC: ([_TF_MESSAGE], lambda: fixed),
-            TF: ([_TF_MESSAGE], lambda: fixed),
-            CAMERA_INFO: (["sensor_msgs/msg/CameraInfo"], self._wants_space),
-            DEPTH: ([_IMAGE], self._wants_space),
+            TF_STATIC: ([TF_MESSAGE], lambda: fixed),
+            TF: ([TF_MESSAGE], lambda: fixed),
+            CAMERA_INFO: ([CALIBRATION], self._wants_space),
+            DEPTH: ([RAW_IMAGE], self._wants_space),
             LABEL_INFO: (["vision_msgs/msg/LabelInfo"], self._wants_label_info),
-            IMAGE: (["sensor_msgs/msg/CompressedImage" if self._compressed else _IMAGE], self._can_take_images),
+            IMAGE: ([COMPRESSED_IMAGE if self._compressed else RAW_IMAGE], self._can_take_images),
             DETECTIONS: (list(CODECS), lambda: not self.detector.is_only_source),
         }
         self.topics = {
             channel: TopicInput(node, channel, type_names, endpoints[channel], wanted, channel == LABEL_INFO)
             for channel, (type_names, wanted) in plan.items()
         }
-        self.subscribed: list[TopicInput] = []
-        self._announceable: list[TopicInput] = []
+        super().__init__(self.topics.values())
         self.detector = OwnDetector(node, pipeline, self.topics[DETECTIONS], self.topics[IMAGE], wake)
-        self.live = LiveInput(node, pipeline, self.topics[IMAGE], lambda: outputs.wants_live)
+        live = Preparation(pipeline.prepare_live, "live", config)
+        self.live = LiveInput(node, driver.live_rate_hz, live, self.topics[IMAGE], lambda: outputs.wants_live)
         self.camera_asked_for = self.detector.is_only_source or is_remapped(node, IMAGE)
         self._depth_asked_for = is_remapped(node, DEPTH)
         self._images = Preparation(self._load_images, "tracker", config)
@@ -79,7 +66,7 @@ class Inputs:
         elif pipeline.uses_images and self.topics[IMAGE].is_offered:
             self._images.attempt()
         if fixed:
-            message_class(_TF_MESSAGE)
+            message_class(TF_MESSAGE)
         if self._wants_space():
             self.space.run()
         if outputs.wants_live:
@@ -106,71 +93,45 @@ class Inputs:
             self._images.start()
         if self._wants_space():
             self.space.start()
-        others = self.detector.survey(), self.live.survey(time.monotonic())
-        return any([*(each.survey() for each in self.topics.values()), *others])
+        return any([self.detector.survey(), super().survey()])
 
     def apply(self) -> None:
-        """Between frames."""
         self.detector.apply()
-        self.live.apply(time.monotonic())
-        for each in self.topics.values():
-            each.survey()
-            each.apply()
-        self.subscribed = [each for each in self.topics.values() if each.subscription]
-        awaited = (DEPTH, CAMERA_INFO) if self.detector.thread else (DEPTH, CAMERA_INFO, IMAGE)
-        self._announceable = [each for each in self.subscribed if each.channel in awaited]
+        super().apply()
+        if self.detector.thread:
+            self._announceable = [each for each in self._announceable if each.channel != IMAGE]
         if self.topics[IMAGE] not in self._announceable:
             self._pipeline.sync.disconnect(IMAGE)
 
     def close(self) -> None:
-        for each in self.topics.values():
-            each.close()
-        self.subscribed, self._announceable = [], []
-        self.live.close()
+        super().close()
         self.detector.stop()
 
     def cancel_loading(self) -> None:
         self._images.cancel()
         self.space.cancel()
-        self.live.preparation.cancel()
+        super().cancel_loading()
 
     def events(self) -> Iterator[Event]:
-        """What has come: from each topic in turn so that pairs stay together, and no more than a queue holds."""
-        pending, thread = self.subscribed, self.detector.thread
-        for _ in range(max((each.depth for each in pending), default=0)):
-            taking, pending = pending, []
-            for each in taking:
-                now_s, lost = time.monotonic(), each.lost
-                if (message := each.take()) is None:
+        thread = self.detector.thread
+        for each, message, now_s, lost in self._taken():
+            if each.channel == DETECTIONS:
+                if thread:  # it has stood in for this publisher, and makes way at the next survey
                     continue
-                pending.append(each)
-                if each.channel == DETECTIONS:
-                    if thread:  # it has stood in for this publisher, and makes way at the next survey
-                        continue
-                    yield from self._announcements(now_s)
-                    self._note_lost(each.lost - lost)
-                event = Event(each.channel, decoded(each.channel, message, self._decode_pixels, each.type_name), now_s)
-                if thread and each.channel == IMAGE:
-                    thread.offer(event)
-                else:
-                    yield event
-                if each.channel == IMAGE:
-                    yield from self.live.for_image(event)
-            if not pending:
-                break
+                yield from self._announcements(now_s)
+            if lost:
+                self._pipeline.problems.note(Problem.LOST_DETECTIONS, loss(lost), lost)
+            event = Event(each.channel, decoded(each.channel, message, self._decode_pixels, each.type_name), now_s)
+            if thread and each.channel == IMAGE:
+                thread.offer(event)
+            else:
+                yield event
+            if each.channel == IMAGE:
+                yield from self.live.for_image(event)
         for event in thread.results() if thread else ():
             yield from self._announcements(time.monotonic())
             yield event
         yield from self.live.ticks(time.monotonic())
-
-    def _announcements(self, now_s: float) -> list[Event]:
-        """With each frame and not by the timer, so that a camera that came up with the detector counts at once."""
-        return [Event(each.channel, EXPECTED, now_s) for each in self._announceable if each.has_appeared()]
-
-    def _note_lost(self, count: int) -> None:
-        if count:
-            cause = f"{count} in a row, to a full queue or a best-effort link; see node.queue_depth"
-            self._pipeline.problems.note(Problem.LOST_DETECTIONS, cause, count)
 
     def _wants_images(self) -> bool:
         outputs = self._outputs

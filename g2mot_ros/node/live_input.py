@@ -8,15 +8,20 @@ from rclpy.node import Node
 from g2mot_ros.node.health import SILENT_S, LiveState
 from g2mot_ros.node.preparation import Preparation
 from g2mot_ros.node.topic_input import TopicInput
-from g2mot_ros.pipeline import Pipeline
 from g2mot_ros.sync.events import LIVE, TICK, Event, LazyImage, LiveRequest
 
 
 class LiveInput:
-    def __init__(self, node: Node, pipeline: Pipeline, camera: TopicInput, has_subscriber: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        node: Node,
+        rate_hz: float,
+        preparation: Preparation,
+        camera: TopicInput | None,
+        has_subscriber: Callable[[], bool],
+    ) -> None:
         self._node, self._camera, self._has_subscriber = node, camera, has_subscriber
-        self._period_s = 1 / pipeline.parameters.driver.live_rate_hz
-        self.preparation = Preparation(pipeline.prepare_live, "live", pipeline.parameters.tracker)
+        self._period_s, self.preparation = 1 / rate_hz, preparation
         self._tick_at_s: float | None = None  # while it ticks
         self._frame_at_s = -math.inf  # the camera's latest
         self._awaited_since_s = math.inf  # a camera's silence counts only from when someone listens
@@ -27,9 +32,8 @@ class LiveInput:
 
     @property
     def state(self) -> LiveState:
-        return LiveState(
-            self._has_subscriber(), self.preparation.done, self.preparation.fault, self._tick_at_s is not None
-        )
+        ready, fault, ticking = self.preparation.done, self.preparation.fault, self._tick_at_s is not None
+        return LiveState(self._has_subscriber(), ready, fault, ticking, self._camera is not None)
 
     def survey(self, now_s: float) -> bool:
         """Start loading if someone has come to listen. True if `apply` has something to do."""
@@ -62,4 +66,4 @@ class LiveInput:
 
     def _should_tick(self, now_s: float) -> bool:
         silent_s = now_s - max(self._frame_at_s, self._awaited_since_s)
-        return self._is_wanted() and (not self._camera.is_offered or silent_s > SILENT_S)
+        return self._is_wanted() and (not (self._camera and self._camera.is_offered) or silent_s > SILENT_S)

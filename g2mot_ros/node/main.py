@@ -1,5 +1,6 @@
-"""The `tracker_node` executable."""
+"""The `tracker_node` executable, and how either node is run."""
 
+import importlib
 import signal
 import sys
 import traceback
@@ -30,16 +31,21 @@ class StopRequest:
 
 
 def main() -> int:
+    return serve("tracker_node")
+
+
+def serve(executable: str) -> int:
+    """Run the node that the module of this name creates. Returns the exit status."""
     stop = StopRequest()
     try:
-        status = _run(stop)
+        status = _run(executable, stop)
     except BaseException:
         if not stop.made:  # an interrupted import or compilation raises what it likes
             raise
     return 0 if stop.made else status
 
 
-def _run(stop: StopRequest) -> int:
+def _run(executable: str, stop: StopRequest) -> int:
     try:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
@@ -47,15 +53,15 @@ def _run(stop: StopRequest) -> int:
         from rclpy.logging import get_logger
         from rclpy.signals import SignalHandlerOptions
 
-        from g2mot_ros.node.tracker_node import TrackerNode
+        create = importlib.import_module(f"g2mot_ros.node.{executable}").create
     except ModuleNotFoundError as error:
-        print(f"tracker_node needs a sourced ROS 2 with vision_msgs: {error}", file=sys.stderr)
+        print(f"{executable} needs a sourced ROS 2 with vision_msgs: {error}", file=sys.stderr)
         return BAD_INPUT
 
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         try:
-            node = TrackerNode()
+            node = create()
         except ValueError as error:
             get_logger("g2mot").fatal(str(error))
             return BAD_INPUT

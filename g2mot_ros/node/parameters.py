@@ -1,19 +1,22 @@
 """ROS parameters, derived from the declared settings."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
 from g2mot_ros.core.settings import Declared
-from g2mot_ros.parameters import Parameters, is_live, resolve_parameters
+from g2mot_ros.parameters import DriverParameters, is_live
 
 DECLARED_BY_ROS = ("use_sim_time", "start_type_description_service")
 _LARGEST_INTEGER = 2**63 - 1
 
+Resolved = TypeVar("Resolved", bound=DriverParameters)
 
-def declare_parameters(node: Node) -> Parameters:
+
+def declare_parameters(node: Node, resolve: Callable[[Mapping[str, Any]], Resolved]) -> Resolved:
     """Check what the user gave, and declare every parameter in effect. Raises ValueError, naming the parameter.
 
     Which parameters exist depends on the plugins chosen. So the node must have declared its overrides automatically,
@@ -24,9 +27,9 @@ def declare_parameters(node: Node) -> Parameters:
         for name, parameter in node.get_parameters_by_prefix("").items()
         if name not in DECLARED_BY_ROS
     }
-    config = resolve_parameters(given)
-    if config.tracker.notice:
-        node.get_logger().warning(config.tracker.notice)
+    config = resolve(given)
+    if config.notice:
+        node.get_logger().warning(config.notice)
     for name in given:
         node.undeclare_parameter(name)
     for name, (value, declaration) in config.in_effect().items():

@@ -8,20 +8,25 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeAlias
 
 from numba.core import event
 
-from g2mot_ros.core.config import Config
 from g2mot_ros.parameters import resolve_parameters
 from g2mot_ros.pipeline import Pipeline
 from g2mot_ros.sync.problems import explained
+
+Kernels: TypeAlias = Literal["tracker", "live", "space", "world"]
+
+
+class Described(Protocol):
+    def flat(self) -> dict[str, Any]: ...
 
 
 class Preparation:
     """`load` must be safe to break off and call again. It compiles for itself whatever the other process could not."""
 
-    def __init__(self, load: Callable[[], None], kernels: Literal["tracker", "live", "space"], config: Config) -> None:
+    def __init__(self, load: Callable[[], None], kernels: Kernels, config: Described) -> None:
         self.begun = self.done = False
         self.fault = ""  # why an attempt failed
         self._load = load
@@ -91,6 +96,13 @@ class _RefuseToCompile(event.Listener):  # type: ignore[misc]
 
 
 def _compile(kernels: str, settings: str) -> None:
+    if kernels == "world":
+        from g2mot_ros.fusion.parameters import resolve_world_parameters
+        from g2mot_ros.fusion.pipeline import WorldPipeline
+
+        world = WorldPipeline(resolve_world_parameters(json.loads(settings)))
+        world.warm_up(images=world.uses_images)
+        return
     pipeline = Pipeline(resolve_parameters(json.loads(settings)))
     if kernels == "space":
         pipeline.prepare_space()

@@ -1,7 +1,7 @@
 """Each topic's QoS, after the user's overrides."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -12,6 +12,10 @@ from g2mot_ros.sync.events import CAMERA_INFO, DEPTH, LABEL_INFO, LIVE, TF, TF_S
 
 DEBUG_IMAGE_DEPTH = 2
 TF_DEPTH = 100  # as tf2's listener has it
+SUBSCRIPTION, PUBLISHER = "subscription", "publisher"
+
+Plan: TypeAlias = dict[str, tuple[str, str, int]]  # by the node's name for it: its role, its topic and its usual depth
+TF_PLAN: Plan = {name: (SUBSCRIPTION, name, TF_DEPTH) for name in (TF, TF_STATIC)}
 
 
 class Endpoint(NamedTuple):
@@ -34,37 +38,45 @@ class Endpoint(NamedTuple):
         )
 
 
-def endpoints(node: Node, config: Parameters) -> Mapping[str, Endpoint]:
-    """By the node's own names for them. An override may use that name or, as ROS has it, the full one."""
+def tracker_endpoints(node: Node, config: Parameters) -> Mapping[str, Endpoint]:
     depth, compressed = config.topics.queue_depth, config.driver.image_transport == "compressed"
     image = f"{node.resolve_topic_name('image')}/compressed" if compressed else "image"
     plan = {
-        "detections": ("subscription", "detections", depth),
-        "image": ("subscription", image, config.topics.image_queue_depth),
-        DEPTH: ("subscription", DEPTH, config.topics.image_queue_depth),
-        CAMERA_INFO: ("subscription", _camera_info(node), 1),
-        TF: ("subscription", TF, TF_DEPTH),
-        TF_STATIC: ("subscription", TF_STATIC, TF_DEPTH),
-        LABEL_INFO: ("subscription", LABEL_INFO, 1),
-        "tracks": ("publisher", "tracks", depth),
-        "tracks/state": ("publisher", _beside(node, "tracks/state"), depth),
-        "tracks/image": ("publisher", _beside(node, "tracks/image"), DEBUG_IMAGE_DEPTH),
-        "tracks/markers": ("publisher", _beside(node, "tracks/markers"), depth),
-        "tracks_3d": ("publisher", _beside(node, "tracks_3d"), depth),
-        "tracks/target": ("publisher", _beside(node, "tracks/target"), depth),
-        "tracks_3d/target": ("publisher", _beside(node, "tracks_3d/target"), depth),
-        LIVE: ("publisher", _beside(node, LIVE), depth),
-        "tracks_3d/live": ("publisher", _beside(node, "tracks_3d/live"), depth),
+        "detections": (SUBSCRIPTION, "detections", depth),
+        "image": (SUBSCRIPTION, image, config.topics.image_queue_depth),
+        DEPTH: (SUBSCRIPTION, DEPTH, config.topics.image_queue_depth),
+        CAMERA_INFO: (SUBSCRIPTION, _camera_info(node), 1),
+        **TF_PLAN,
+        LABEL_INFO: (SUBSCRIPTION, LABEL_INFO, 1),
+        "tracks": (PUBLISHER, "tracks", depth),
+        "tracks/state": (PUBLISHER, beside(node, "tracks/state"), depth),
+        "tracks/image": (PUBLISHER, beside(node, "tracks/image"), DEBUG_IMAGE_DEPTH),
+        "tracks/markers": (PUBLISHER, beside(node, "tracks/markers"), depth),
+        "tracks_3d": (PUBLISHER, beside(node, "tracks_3d"), depth),
+        "tracks/target": (PUBLISHER, beside(node, "tracks/target"), depth),
+        "tracks_3d/target": (PUBLISHER, beside(node, "tracks_3d/target"), depth),
+        LIVE: (PUBLISHER, beside(node, LIVE), depth),
+        "tracks_3d/live": (PUBLISHER, beside(node, "tracks_3d/live"), depth),
     }
-    unused, found = dict(config.qos), {}
+    return resolve_endpoints(node, plan, config.qos)
+
+
+def resolve_endpoints(node: Node, plan: Plan, qos: Mapping[str, QosOverride]) -> Mapping[str, Endpoint]:
+    """By the node's own names for them. An override may use that name or, as ROS has it, the full one."""
+    unused, found = dict(qos), {}
     for name, (role, given, usual_depth) in plan.items():
-        topic = node.resolve_topic_name(given)  # rclpy remaps whatever it is given, so it must never be given this
+        try:
+            topic = node.resolve_topic_name(given)  # rclpy remaps whatever it is given, so it must never be given this
+        except RuntimeError:
+            raise ValueError(f"{name} cannot be {given!r}, which is not a valid name for a topic") from None
         by_name = unused.pop(
             f"{name}.{role}", QosOverride(durability="transient_local" if name == TF_STATIC else "volatile")
         )
         found[name] = Endpoint(given, topic, usual_depth, unused.pop(f"{topic}.{role}", by_name))
-    if found["tracks"].topic == found["detections"].topic:
-        raise ValueError(f"detections and tracks are both {found['tracks'].topic}, so the node would feed on itself")
+    published = {found[name].topic: name for name, (role, _, _) in plan.items() if role == PUBLISHER}
+    for name, (role, _, _) in plan.items():
+        if role == SUBSCRIPTION and (topic := found[name].topic) in published:
+            raise ValueError(f"{name} and {published[topic]} are both {topic}, so the node would feed on itself")
     for end in unused:
         valid = ", ".join(f"{name}.{role}" for name, (role, _, _) in plan.items())
         complaint = f"{QOS}.{end} is none of this node's topics; valid: {valid}, or their full names"
@@ -86,8 +98,8 @@ def _camera_info(node: Node) -> str:
     return CAMERA_INFO
 
 
-def _beside(node: Node, name: str) -> str:
-    """Named after wherever `tracks` was remapped to, unless it has a remapping of its own."""
+def beside(node: Node, name: str, stem: str = "tracks") -> str:
+    """Named after wherever `stem` was remapped to, unless it has a remapping of its own."""
     if is_remapped(node, name):
         return name
-    return f"{node.resolve_topic_name('tracks')}{name.removeprefix('tracks')}"
+    return f"{node.resolve_topic_name(stem)}{name.removeprefix(stem)}"

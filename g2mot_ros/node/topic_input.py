@@ -9,11 +9,13 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from g2mot_ros.core.driver_settings import QosOverride
+from g2mot_ros.messages.detections_3d import VISION_MSGS_3D
 from g2mot_ros.messages.yolo import FIELDS as YOLO_FIELDS
 from g2mot_ros.messages.yolo import YOLO_MSGS
 from g2mot_ros.node.health import InputState
 from g2mot_ros.node.qos import Endpoint
 from g2mot_ros.node.rclpy_private import NotExecuted, take_serialised
+from g2mot_ros.sync.events import DETECTIONS
 
 
 def message_class(type_name: str) -> Any:
@@ -45,16 +47,17 @@ class TopicInput:
         type_names: Sequence[str],
         endpoint: Endpoint,
         wanted: Callable[[], bool],
-        latched: bool,
+        latched: bool = False,
+        sensor: str = "",
     ) -> None:
         """It takes whichever of `type_names` is published.
 
         With `latched`, it also asks for the last message that was sent before, where publishers keep that.
         """
-        self.channel, self.topic = channel, endpoint.topic
+        self.channel, self.topic, self.sensor = channel, endpoint.topic, sensor
         self.subscription: Any = None
         self.publishers = self.received = self.lost = 0
-        self.type_name = self._offered_type = type_names[0]  # that is subscribed to, and that the last survey found
+        self.type_name = self.offered_type = type_names[0]  # that is subscribed to, and that the last survey found
         self._node, self._type_names, self._endpoint = node, type_names, endpoint
         self._wanted, self._latched = wanted, latched and endpoint.override == QosOverride()
         self._profile: QoSProfile | None = None  # what the last survey called for
@@ -90,13 +93,13 @@ class TopicInput:
         if self.subscription and self._profile:
             self._node.destroy_subscription(self.subscription)
             change = (
-                self._profile.reliability.name.lower() if self._offered_type == self.type_name else self._offered_type
+                self._profile.reliability.name.lower() if self.offered_type == self.type_name else self.offered_type
             )
             self._node.get_logger().info(f"{self.topic} is now {change}, to match its publishers")
         else:
             self.close()
         if self._profile:
-            self.type_name = self._offered_type
+            self.type_name = self.offered_type
             kind, group = message_class(self.type_name), NotExecuted()
             self.subscription = self._node.create_subscription(
                 kind, self._endpoint.name, lambda _: None, self._profile, callback_group=group, raw=True
@@ -129,30 +132,32 @@ class TopicInput:
         if not (self.subscription and self._profile):
             return bool(self.subscription or self._profile)
         same_qos = self._profile.reliability == self.subscription.qos_profile.reliability
-        return not same_qos or self._offered_type != self.type_name
+        return not same_qos or self.offered_type != self.type_name
 
     def _choose_type(self, published: set[str]) -> str:
         """Change to a type that is published, unless the present one is. Returns why any other is not read."""
         readable = [name for name in self._type_names if name in published]
-        if self._offered_type in published or not readable:
-            return f"not {' or '.join([self._offered_type] if readable else self._type_names)}"
+        if self.channel == DETECTIONS and not readable and VISION_MSGS_3D in published:
+            return "which is for world_node; this node takes 2D detections"
+        if self.offered_type in published or not readable:
+            return f"not {' or '.join([self.offered_type] if readable else self._type_names)}"
         try:
             check_layout(readable[0])
         except (ImportError, ValueError) as error:
             return f"which cannot be read here: {error}; source the workspace that has it"
-        self._offered_type = readable[0]
+        self.offered_type = readable[0]
         return f"not {readable[0]}"
 
     def _matching_profile(self) -> QoSProfile:
         """Reliable unless a publisher is not. It also finds out why any publisher could not be heard."""
         found = self._node.get_publishers_info_by_topic(self._endpoint.name)
         unusable = self._choose_type({info.topic_type for info in found})
-        offers = [info.qos_profile for info in found if info.topic_type == self._offered_type]
+        offers = [info.qos_profile for info in found if info.topic_type == self.offered_type]
         best_effort = any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers)
         profile, fault = self._endpoint.profile(best_effort=best_effort), ""
         if self._latched and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
             profile.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        if others := sorted({info.topic_type for info in found} - {self._offered_type}):
+        if others := sorted({info.topic_type for info in found} - {self.offered_type}):
             fault = f"Wrong type: {self.topic} carries {', '.join(others)}, {unusable}"
         elif best_effort and profile.reliability == ReliabilityPolicy.RELIABLE:
             fault = f"Incompatible QoS: {self.topic} is published best_effort, and qos_overrides asks for reliable"

@@ -17,7 +17,8 @@ from g2mot_ros.messages.detections import Detections
 from g2mot_ros.messages.images import Decoder, decode_compressed_image, decode_image
 from g2mot_ros.parameters import Parameters
 from g2mot_ros.recordings.bags.bag import Bag
-from g2mot_ros.recordings.bags.messages import ARRAYS, COMPRESSED_IMAGE, RAW_IMAGE
+from g2mot_ros.recordings.bags.messages import ARRAYS, COMPRESSED_IMAGE, DETECTIONS_3D, RAW_IMAGE
+from g2mot_ros.recordings.bags.recorder_clock import RecorderClock
 from g2mot_ros.recordings.bags.salvage import Topic
 from g2mot_ros.recordings.bags.space_topics import space_topics
 from g2mot_ros.recordings.boxes import BoxRows, read_detections, read_identified
@@ -28,12 +29,11 @@ from g2mot_ros.recordings.seqinfo import MAX_RATE_HZ, MIN_RATE_HZ, canvas_size
 from g2mot_ros.recordings.sequence import DEFAULT_RATE_HZ
 from g2mot_ros.recordings.sources import Source
 from g2mot_ros.sync import events
-from g2mot_ros.sync.events import EXPECTED, IMAGE, LABEL_INFO, LIVE, TICK, Event, Fault, LazyImage, LiveRequest, decoded
+from g2mot_ros.sync.events import EXPECTED, IMAGE, LABEL_INFO, LIVE, Event, Fault, LazyImage, LiveRequest, decoded
 
 _IMAGES = (RAW_IMAGE, COMPRESSED_IMAGE)
 _LABEL_INFO = "vision_msgs/msg/LabelInfo"
 _SAMPLES = 50
-_MAX_TICKS = 10_000  # in one gap between messages, such as a jump of the recorder's clock
 
 
 class BagRecording(Recording):
@@ -68,7 +68,7 @@ class BagRecording(Recording):
         self.type_name = topic.kind if topic else self.type_name
         self.has_pictures = self._camera is not None
         self._numbered = self._camera if live and self._camera else frames
-        self.length, self.rate_hz = self._numbered.count, self._usual_rate_hz(self._numbered)
+        self.length, self.rate_hz = self._numbered.count, usual_rate_hz(self._bag, self._numbered)
         self.has_live_frames = self.has_pictures
 
     @property
@@ -83,18 +83,14 @@ class BagRecording(Recording):
         yield from (Event(channel, EXPECTED, 0.0) for channel in channels.values())
         if parameters.grounding.queries and not self.detects:
             channels |= dict.fromkeys(self._label_info(), LABEL_INFO)
-        kept, number, start_ns, now_s = delivery.kept(self._usual_rate_hz(self._frames)), 0, None, 0.0
+        kept, number = delivery.kept(usual_rate_hz(self._bag, self._frames)), 0
         camera, requests = self._camera.name if self._camera else None, 0
-        tick_ns = NANOSECONDS / parameters.driver.live_rate_hz
+        clock = RecorderClock(parameters.driver.live_rate_hz)
         for topic, received_ns, message in self._bag.messages({self._frames.name, *channels}):
             if channels.get(topic) != LABEL_INFO:  # it may have been sent long before the rest
-                start_ns = received_ns if start_ns is None else start_ns
-                now_s = max(now_s, (received_ns - start_ns) / NANOSECONDS)
-            if delivery.live and not camera and start_ns is not None:
-                due = int((received_ns - start_ns) // tick_ns) + 1
-                for tick in range(max(requests, due - _MAX_TICKS), due):
-                    yield Event(LIVE, TICK, tick * tick_ns / NANOSECONDS, tick + 1, start_ns + round(tick * tick_ns))
-                requests = max(requests, due)
+                clock.advance(received_ns)
+            now_s = clock.now_s
+            yield from clock.ticks(received_ns) if delivery.live and not camera else ()
             if topic in channels:
                 yield Event(channels[topic], decoded(channels[topic], message, self._decode), now_s)
             if topic == self._frames.name:
@@ -107,13 +103,7 @@ class BagRecording(Recording):
                     yield Event(LIVE, LiveRequest(picture.header, picture), now_s, requests, received_ns)
 
     def times(self) -> Iterator[FrameTime]:
-        return self._times(self._numbered)
-
-    def _times(self, topic: Topic) -> Iterator[FrameTime]:
-        for number, (_, received_ns, message) in enumerate(self._bag.messages([topic.name]), 1):
-            with suppress(MessageError):
-                header = Reader(message).header()
-                yield FrameTime(number, header.stamp_ns, received_ns, header.frame_id)
+        return _times(self._bag, self._numbered)
 
     def pictures(self, times: Iterable[FrameTime]) -> Iterator[tuple[int, Image]]:
         wanted = {time.stamp_ns: time.number for time in times}
@@ -191,6 +181,8 @@ class BagRecording(Recording):
         topic = self._only(self._candidates(), "--detections")
         if not (topic := topic or (None if detections else next(iter(self._identified()), None))):
             advice = "add --detections FILE|TOPIC or --detector NAME"
+            if any(each.kind == DETECTIONS_3D for each in self._bag.topics.values()):
+                advice = "to track 3D boxes, add --set fixed_frame=FRAME"
             raise ValueError(f"{self.path} has no topic of detections, only {self._bag.contents()}; {advice}")
         return topic
 
@@ -221,12 +213,20 @@ class BagRecording(Recording):
             raise ValueError(f"{self.path} has {' and '.join(x.name for x in topics)}; choose one with {option} TOPIC")
         return topics[0] if topics else None
 
-    def _usual_rate_hz(self, topic: Topic) -> float:
-        intervals_ns = np.diff([x.stamp_ns or x.received_ns or 0 for x in islice(self._times(topic), _SAMPLES)])
-        if not (intervals_ns > 0).any():
-            return DEFAULT_RATE_HZ
-        rate_hz = float(np.clip(NANOSECONDS / np.median(intervals_ns[intervals_ns > 0]), MIN_RATE_HZ, MAX_RATE_HZ))
-        return float(f"{rate_hz:.5g}")
+
+def _times(bag: Bag, topic: Topic) -> Iterator[FrameTime]:
+    for number, (_, received_ns, message) in enumerate(bag.messages([topic.name]), 1):
+        with suppress(MessageError):
+            header = Reader(message).header()
+            yield FrameTime(number, header.stamp_ns, received_ns, header.frame_id)
+
+
+def usual_rate_hz(bag: Bag, topic: Topic) -> float:
+    intervals_ns = np.diff([x.stamp_ns or x.received_ns or 0 for x in islice(_times(bag, topic), _SAMPLES)])
+    if not (intervals_ns > 0).any():
+        return DEFAULT_RATE_HZ
+    rate_hz = float(np.clip(NANOSECONDS / np.median(intervals_ns[intervals_ns > 0]), MIN_RATE_HZ, MAX_RATE_HZ))
+    return float(f"{rate_hz:.5g}")
 
 
 def _stamp_ns(message: bytes) -> int | None:

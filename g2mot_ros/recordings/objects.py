@@ -1,7 +1,7 @@
 """Boxes with identities over a whole recording: ground truth, or tracks. They come from a file or a topic."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from g2mot_ros.core.arrays import Floats, Ints, Mask
-from g2mot_ros.messages.cdr import Reader
+from g2mot_ros.messages.cdr import Header, Reader
 from g2mot_ros.recordings import kitti
 from g2mot_ros.recordings.bags.bag import Bag
 from g2mot_ros.recordings.bags.limits import PastLimitError, check_box_count
@@ -127,15 +127,11 @@ def truth_from_rows(rows: BoxRows, benchmark: str = "", regions: tuple[Ints, Flo
 
 
 def from_topic(bag: Bag, topic: str, times: Iterable[FrameTime]) -> tuple[Objects, Ints]:
-    """A topic's boxes, each in the frame that has its stamp, and the frames that had a message.
+    """A topic's boxes, each in the frame that has its stamp, and the frames that had a message."""
+    return paired_with_frames(_entries(bag, topic), bag, topic, times)
 
-    Where stamps repeat, they pair by frame_id, as for several cameras, and then in order, as for a bag that loops.
-    """
-    waiting: defaultdict[int, deque[FrameTime]] = defaultdict(deque)
-    for time in times:
-        waiting[time.stamp_ns].append(time)
-    covered, rows = [], []
-    names: dict[str, int] = {}
+
+def _entries(bag: Bag, topic: str) -> Iterator[tuple[str, Header, list[Box]]]:
     for index, (_, _, message) in enumerate(bag.messages([topic]), 1):
         where = f"{bag.path}: message {index} of {topic}"
         if message == LOST and bag.is_damaged:  # the bag's notes count it, and its frame is not scored
@@ -147,6 +143,22 @@ def from_topic(bag: Bag, topic: str, times: Iterable[FrameTime]) -> tuple[Object
             raise ValueError(f"{where}: {error}") from None
         except Exception as error:  # rosbags' generated code fails in any way on a damaged message
             raise ValueError(f"{where} cannot be read as {bag.topics[topic].kind}") from error
+        yield where, header, entries
+
+
+def paired_with_frames(
+    messages: Iterable[tuple[str, Header, list[Box]]], bag: Bag, topic: str, times: Iterable[FrameTime]
+) -> tuple[Objects, Ints]:
+    """Each message comes with its place, for an error.
+
+    Where stamps repeat, they pair by frame_id, as for several cameras, and then in order, as for a bag that loops.
+    """
+    waiting: defaultdict[int, deque[FrameTime]] = defaultdict(deque)
+    for time in times:
+        waiting[time.stamp_ns].append(time)
+    covered, rows = [], []
+    names: dict[str, int] = {}
+    for where, header, entries in messages:
         _check(entries, where)
         if at_stamp := waiting[header.stamp_ns]:
             frame = next((time for time in at_stamp if time.frame_id == header.frame_id), at_stamp[0])

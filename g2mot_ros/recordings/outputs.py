@@ -8,9 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 
+from g2mot_ros.fusion.result import WorldResult
 from g2mot_ros.messages.answers import Answers, encode_alone
-from g2mot_ros.messages.state import encode_state
-from g2mot_ros.messages.tracks_3d import encode_markers, encode_tracks_3d
+from g2mot_ros.messages.state import POINT_CLOUD, encode_state
+from g2mot_ros.messages.tracks_3d import MARKERS, encode_markers, encode_tracks_3d
 from g2mot_ros.pipeline import Result
 from g2mot_ros.recordings.bag_recording import BagRecording
 from g2mot_ros.recordings.bags.messages import DETECTIONS, DETECTIONS_3D
@@ -19,6 +20,7 @@ from g2mot_ros.recordings.boxes import TrackWriter
 from g2mot_ros.recordings.files import written_atomically
 from g2mot_ros.recordings.recording import Recording
 from g2mot_ros.recordings.seqinfo import seqinfo_text
+from g2mot_ros.recordings.world_recording import WorldRecording
 
 Writer: TypeAlias = Callable[[Result], None]
 Form: TypeAlias = Callable[[Path, Recording, str], Iterator[Writer]]
@@ -92,7 +94,7 @@ def _bag(path: Path, recording: Recording, id_prefix: str) -> Iterator[Writer]:
                 return
             kind = recording.type_name
             record("/tracks", kind, time_ns, answers[result.camera].encode(tracks, result.detections, kind))
-            record("/tracks/state", "sensor_msgs/msg/PointCloud2", time_ns, encode_state(tracks, header, places))
+            record("/tracks/state", POINT_CLOUD, time_ns, encode_state(tracks, header, places))
             if target := result.target:
                 record("/tracks/target", DETECTIONS, time_ns, encode_alone(target.tracks, result.detections, id_prefix))
                 if place := result.target_place:
@@ -102,7 +104,7 @@ def _bag(path: Path, recording: Recording, id_prefix: str) -> Iterator[Writer]:
             if places:
                 record("/tracks_3d", DETECTIONS_3D, time_ns, encode_tracks_3d(tracks, places, id_prefix))
                 markers = encode_markers(tracks, places, id_prefix, colour_of)
-                record("/tracks/markers", "visualization_msgs/msg/MarkerArray", time_ns, markers)
+                record("/tracks/markers", MARKERS, time_ns, markers)
 
         yield write
 
@@ -143,5 +145,26 @@ def open_outputs(
             for writer, takes_all in writers:
                 if takes_all or result.is_live == live:
                     writer(result)
+
+        yield write
+
+
+@contextmanager
+def open_world_outputs(
+    paths: list[Path], recording: WorldRecording, keep: Iterable[Path]
+) -> Iterator[Callable[[WorldResult], None]]:
+    """As `open_outputs`, for bags with world_node's topics."""
+    for path in (path for path in paths if _FORMS[path.suffix.lower()] is not _bag):
+        raise ValueError(f"{path} cannot hold tracks in metres; give an .mcap, such as out/{{name}}.mcap")
+    id_prefix, inputs = recording.pipeline.parameters.driver.id_prefix, [*recording.files, *keep]
+    with ExitStack() as stack:
+        scratches = [stack.enter_context(written_atomically(path, inputs)) for path in paths]
+        records = [stack.enter_context(bag_writer(file)) for file in scratches]
+
+        def write(result: WorldResult) -> None:
+            for topic, kind, build in result.messages(id_prefix):
+                message = build()
+                for record in records:
+                    record(f"/{topic}", kind, result.event.received_ns or 0, message)
 
         yield write

@@ -1,8 +1,8 @@
 """What every kind of recording offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -19,21 +19,19 @@ from g2mot_ros.recordings.detectors import start_detector
 from g2mot_ros.recordings.objects import FrameTime, Objects, from_topic, tracks_from_rows
 from g2mot_ros.recordings.replay_options import Delivery
 from g2mot_ros.sync.events import LIVE, Event
-from g2mot_ros.sync.problems import Problem
+from g2mot_ros.sync.problems import Problem, Problems
 
 
-class Recording(ABC):
-    """Frames numbered from 1, with detections, and perhaps pictures and truth."""
+class Playback:
+    """Something that is replayed, and what the user should know of it."""
 
     path: Path
     length: int
     rate_hz: float
     has_pictures: bool
-    detects: bool  # a detector plugin gives the detections
     files: list[Path]  # what no output may overwrite
-    type_name = DETECTIONS  # of the messages of its detections, and so of its tracks
-    has_live_frames = True  # to number live tracks by, which a bag with no camera lacks
     fatal: tuple[Problem, ...] = ()  # any other problem costs one frame at most, and a note
+    _number = 0  # of the latest frame, for a fatal problem
 
     def __init__(self) -> None:
         self._notes: list[str] = []
@@ -46,26 +44,43 @@ class Recording(ABC):
     def note(self, text: str) -> None:
         self._notes.append(text)
 
+    @contextmanager
+    def _noting(self, problems: Problems, frames_tracked: Callable[[], int]) -> Iterator[None]:
+        """A note for each kind of problem in the block. Raises ValueError if they left no frame."""
+        first_details: dict[Problem, str] = {}
+
+        def on_problem(problem: Problem, detail: str) -> None:
+            if problem in self.fatal:
+                raise ValueError(f"{self.path}, frame {self._number}: {detail}")
+            first_details.setdefault(problem, detail)
+
+        problems.listener = on_problem
+        yield
+        for problem, detail in first_details.items():
+            count = problems[problem]
+            self.note(f"{problem.value} ({count} in all){'; the first' * (count > 1)}: {detail}")
+        if first_details and not frames_tracked():
+            raise ValueError(f"{self.path}: no frame could be tracked. {self._notes[-1]}")
+
+
+class Recording(Playback, ABC):
+    """Frames numbered from 1, with detections, and perhaps pictures and truth."""
+
+    detects: bool  # a detector plugin gives the detections
+    type_name = DETECTIONS  # of the messages of its detections, and so of its tracks
+    has_live_frames = True  # to number live tracks by, which a bag with no camera lacks
+
     def replay(self, pipeline: Pipeline, delivery: Delivery, *, pictures: bool = False) -> Iterator[Result]:
         """Track the delivered frames, and predict every frame if the delivery is `live`.
 
         With `pictures`, results have their images even if the tracker uses none.
         """
-        first_details: dict[Problem, str] = {}
-        number = 0
-
-        def on_problem(problem: Problem, detail: str) -> None:
-            if problem in self.fatal:
-                raise ValueError(f"{self.path}, frame {number}: {detail}")
-            first_details.setdefault(problem, detail)
 
         def events() -> Iterator[Event]:
-            nonlocal number
             for event in self.events(pipeline.parameters, delivery, pictures or pipeline.uses_images or delivery.live):
-                number = event.number
+                self._number = event.number
                 yield pipeline.detect(event) if self.detects else event
 
-        pipeline.problems.listener = on_problem
         if self.detects:
             start_detector(pipeline.queries, pipeline.parameters.grounding.detector)
         self._note_idle_settings(pipeline.parameters.grounding)
@@ -73,14 +88,10 @@ class Recording(ABC):
             self.has_live_frames or not delivery.live
         ):
             self.note("live_rate_hz acts only with --live, on a bag that has no camera")
-        yield from pipeline.replay(delivery.delayed(events()) if delivery.delay_s else events())
-        yield from pipeline.flush()
-        self._notes += chain(*pipeline.findings)
-        for problem, detail in first_details.items():
-            count = pipeline.problems[problem]
-            self.note(f"{problem.value} ({count} in all){'; the first' * (count > 1)}: {detail}")
-        if first_details and not pipeline.tracker.counts.frames:
-            raise ValueError(f"{self.path}: no frame could be tracked. {self._notes[-1]}")
+        with self._noting(pipeline.problems, lambda: pipeline.tracker.counts.frames):
+            yield from pipeline.replay(delivery.delayed(events()) if delivery.delay_s else events())
+            yield from pipeline.flush()
+            self._notes += chain(*pipeline.findings)
 
     def _note_idle_settings(self, grounding: Grounding) -> None:
         for prefix, settings, acts, needs in (

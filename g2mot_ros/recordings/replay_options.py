@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any, Literal, TypeAlias
 
 from g2mot_ros.core import config
+from g2mot_ros.fusion.parameters import WorldParameters, resolve_world_parameters
 from g2mot_ros.grounding.class_names import class_names
 from g2mot_ros.grounding.settings import Grounding, resolve_grounding
 from g2mot_ros.messages.cdr import NANOSECONDS
@@ -40,10 +41,17 @@ class Setup:
 
     def checked(self) -> Parameters:
         """As the node would take them. Raises ValueError for a bad one."""
-        names = {key: str(self.parameters[key]) for key in ("id_prefix", "fixed_frame") if key in self.parameters}
-        parameters = resolve_parameters({k: v for k, v in self.parameters.items() if k != "use_sim_time"} | names)
+        parameters = resolve_parameters(self._as_the_nodes())
         class_names(parameters.grounding.settings.labels)
         return parameters
+
+    def checked_world(self) -> WorldParameters:
+        """As world_node would take them. Raises ValueError for a bad one."""
+        return resolve_world_parameters(self._as_the_nodes())
+
+    def _as_the_nodes(self) -> dict[str, Any]:
+        names = {key: str(self.parameters[key]) for key in ("id_prefix", "fixed_frame") if key in self.parameters}
+        return {key: value for key, value in self.parameters.items() if key != "use_sim_time"} | names
 
     def pipeline(self) -> Pipeline:
         return Pipeline(self.checked())

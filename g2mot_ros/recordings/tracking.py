@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 from g2mot_ros.core.tracker import Counts
 from g2mot_ros.pipeline import Result
 from g2mot_ros.recordings.opening import opened
-from g2mot_ros.recordings.outputs import Writer, needs_images, open_outputs
+from g2mot_ros.recordings.outputs import Writer, needs_images, open_outputs, open_world_outputs
 from g2mot_ros.recordings.replay_options import Delivery, Setup
 from g2mot_ros.recordings.sources import Source
+from g2mot_ros.recordings.world_recording import is_of_world, opened_world
 
 Watch: TypeAlias = Callable[[Iterable[Any], int, str], AbstractContextManager[Iterable[Any]]]  # items, count, title
 EVERY_FRAME = Delivery()
@@ -39,6 +40,8 @@ def track(
     delivery: Delivery = EVERY_FRAME,
 ) -> Tracked:
     """`keep` are files besides the recording's own that no output may replace."""
+    if is_of_world(source, setup):
+        return _track_world(source, outputs, setup, keep, watch, delivery)
     setup = setup.answering(source)
     pipeline, drawn = setup.pipeline(), needs_images(outputs)
     asked, id_prefix = bool(pipeline.queries.current), pipeline.parameters.driver.id_prefix
@@ -75,3 +78,26 @@ def track(
         return Tracked(
             pipeline.tracker.counts, recording.rate_hz, recording.notes, len(answers) if asked else None, live_frames
         )
+
+
+def _track_world(
+    source: Source, outputs: list[Path], setup: Setup, keep: list[Path], watch: Watch, delivery: Delivery
+) -> Tracked:
+    live_frames = 0
+
+    def written() -> Iterator[None]:
+        nonlocal live_frames
+        for result in recording.replay(delivery):
+            live_frames += result.is_live
+            write(result)
+            if not result.is_live:
+                yield
+
+    with (
+        opened_world(source, setup) as recording,
+        open_world_outputs(outputs, recording, keep) as write,
+        watch(written(), recording.length, source.name) as frames,
+    ):
+        for _ in frames:
+            pass
+        return Tracked(recording.pipeline.tracker.counts, recording.rate_hz, recording.notes, None, live_frames)

@@ -10,10 +10,11 @@ from g2mot_ros.messages.camera_info import decode_camera_info
 from g2mot_ros.messages.cdr import Header, MessageError, Reader
 from g2mot_ros.messages.depth import decode_depth
 from g2mot_ros.messages.detections import VISION_MSGS, Detections
+from g2mot_ros.messages.detections_3d import VISION_MSGS_3D, decode_detections_3d
 from g2mot_ros.messages.images import Decoder, decode_image
 from g2mot_ros.messages.label_info import decode_label_info
 from g2mot_ros.messages.tf import decode_tf
-from g2mot_ros.sync.problems import Problem
+from g2mot_ros.sync.problems import Note, Problem
 
 # The channels have the names of the node's topics.
 DETECTIONS, IMAGE, LABEL_INFO = "detections", "image", "label_info"
@@ -28,6 +29,7 @@ class Event(NamedTuple):
     arrival_s: float  # on any clock that only goes forward
     number: int = 0  # of a recording's frame, from 1
     received_ns: int | None = None  # when a bag's recorder got it, or a tick's time
+    sensor: str = ""  # whose channel it is, where there are several
 
 
 class LazyImage(NamedTuple):
@@ -36,6 +38,15 @@ class LazyImage(NamedTuple):
     header: Header
     size_bytes: int
     load: Callable[[], Any]  # raises MessageError
+
+    def loaded(self, note: Note) -> Image | None:
+        """A colour image's pixels, or None if they cannot be read."""
+        try:
+            image: Image = self.load()
+        except MessageError as error:
+            note(Problem.BAD_IMAGE, str(error))
+            return None
+        return image
 
 
 class Detected(NamedTuple):
@@ -79,7 +90,8 @@ def decoded(channel: str, message: bytes, decode_pixels: Decoder = decode_image,
     """The value of a serialised message, or a Fault. `type_name` is that of the detections."""
     decode: Callable[[bytes], Any]
     if channel == DETECTIONS:
-        decode, problem = CODECS[type_name].decode, Problem.BAD_DETECTIONS
+        decode = decode_detections_3d if type_name == VISION_MSGS_3D else CODECS[type_name].decode
+        problem = Problem.BAD_DETECTIONS
     else:
         decode, problem = _DECODERS.get(channel) or (partial(_picture, decode_pixels), Problem.BAD_IMAGE)
     try:

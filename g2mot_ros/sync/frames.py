@@ -7,6 +7,7 @@ from g2mot_ros.core.arrays import Embeddings, Floats, Image
 from g2mot_ros.messages.camera_info import Calibration
 from g2mot_ros.messages.depth import Depth
 from g2mot_ros.messages.detections import Detections
+from g2mot_ros.messages.detections_3d import Detections3D
 from g2mot_ros.sync.events import Event, LazyImage
 from g2mot_ros.sync.timeline import Moment
 from g2mot_ros.sync.transforms import Transform
@@ -38,7 +39,7 @@ NO_CUES = Cues()
 @dataclass(slots=True)
 class SyncedFrame:
     event: Event  # that brought the detections
-    detections: Detections  # in the image's pixels
+    detections: Detections | Detections3D  # in the image's pixels, or in metres
     moment: Moment
     stamp_ns: int | None = None  # what the channels are joined by; None if the stamp means nothing
     cues: Cues = NO_CUES  # those that are known already

@@ -4,6 +4,7 @@ from collections import deque
 from typing import Any
 
 from g2mot_ros.core.driver_settings import StreamSettings
+from g2mot_ros.messages.detections_3d import Detections3D
 from g2mot_ros.sync.camera import CameraChannels
 from g2mot_ros.sync.cameras import Cameras
 from g2mot_ros.sync.events import CAMERA_INFO, DEPTH, DETECTIONS, EXPECTED, LIVE, TF, TF_STATIC, Detected, Event, Fault
@@ -23,11 +24,13 @@ class Synchroniser:
     A burst is worked through. Once a complete frame has queued too long, only the newest count until none is left.
     """
 
-    def __init__(self, settings: StreamSettings, fixed_frame: str, note: Note) -> None:
+    def __init__(
+        self, settings: StreamSettings, fixed_frame: str, note: Note, shared: Transforms | None = None
+    ) -> None:
         self.settings, self._note = settings, note
         self.wants_space = bool(fixed_frame)  # until then, frames pass by the channels of 3D
         self.space_ready = True  # they also do while 3D is loading
-        transforms = Transforms()
+        transforms = shared or Transforms()
         self._cameras = Cameras(lambda: CameraChannels(self.settings, fixed_frame, transforms, note), note)
         self._frames: deque[SyncedFrame] = deque()
         self._live = LiveQueue(note)
@@ -63,7 +66,7 @@ class Synchroniser:
             camera.channels[name].disconnect()
 
     def add(self, event: Event) -> None:
-        name, value, arrival_s, _, _ = event
+        name, value, arrival_s = event[:3]
         if arrival_s > self._now_s:
             self._now_s = arrival_s
         if type(value) is Fault and name != CAMERA_INFO:
@@ -123,7 +126,7 @@ class Synchroniser:
         detections, cues = event.value, NO_CUES
         if type(detections) is Detected:
             cues, detections = Cues(detections.image), detections.detections
-        else:
+        elif type(detections) is not Detections3D:
             detections = rescaled(detections, self.settings)
         stamp_ns, frame_id = detections.header.stamp_ns, detections.header.frame_id
         camera = self._cameras.of_detections(frame_id, event.arrival_s)
@@ -138,7 +141,7 @@ class Synchroniser:
             camera.jumped = False
             for channel in camera.channels.values():
                 channel.confirm_jump()
-        if detections.poses is not None:
+        if type(detections) is Detections3D or detections.poses is not None:
             self.wants_space, camera.tf.detector_frame = True, frame_id.lstrip("/")
         stamped = moment.stamped and self.settings.time_source == "stamp"
         camera.previous = SyncedFrame(

@@ -122,7 +122,7 @@ class Transforms:
                 early = stamp_ns < link.stamps_ns[0]
                 gap_s = max(link.stamps_ns[0] - stamp_ns, stamp_ns - link.stamps_ns[-1]) / NANOSECONDS
                 how = f"starts {gap_s:.3f} s after" if early else f"ends {gap_s:.3f} s before"
-                raise NoTransformError(f"{link.parent(stamp_ns)} to {child} {how} the image's stamp", early=early)
+                raise NoTransformError(f"{link.parent(stamp_ns)} to {child} {how} the detections' stamp", early=early)
         return [self._links[child] for child in up], [self._links[child] for child in down]
 
     def lookup(self, target: str, source: str, stamp_ns: int | None) -> Transform:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from g2mot_ros.core.tracker import Counts
-from g2mot_ros.node.health import Health, InputState, Level, LiveState, Snapshot
+from g2mot_ros.node.health import OF_WORLD, Health, InputState, Level, LiveState, Snapshot
 from g2mot_ros.sync.problems import Problem
 
 TROUBLESHOOTING = Path(__file__).parents[2] / "docs" / "troubleshooting.md"
@@ -35,7 +35,7 @@ def test_a_healthy_node_is_ok_and_gives_its_figures():
     assert figures == ["51.00", "100.00", "CUDAExecutionProvider"]
 
 
-@pytest.mark.parametrize("problem", Problem)
+@pytest.mark.parametrize("problem", [each for each in Problem if each not in OF_WORLD])
 def test_every_problem_is_named_for_a_while_counted_for_good_and_has_a_cure(problem):
     health, live = Health(), LiveState(subscribed=True, ready=True)
     health.note(problem, "because", 3.5)

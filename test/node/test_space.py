@@ -106,4 +106,4 @@ def test_diagnostics_name_each_missing_input_while_2d_goes_on(start):
     client.publisher(CameraInfo, "rgbd/camera_info").publish(camera_info())
     mount_camera(client)
     client.publisher(TFMessage, "tf").publish(odometry(0))
-    assert "before the image's stamp" in told("from eye to odom: odom to base ends").message
+    assert "before the detections' stamp" in told("from eye to odom: odom to base ends").message

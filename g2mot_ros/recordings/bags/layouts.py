@@ -10,7 +10,7 @@ from rosbags.typesys.store import Typestore
 
 from g2mot_ros.messages.yolo import YOLO_MSGS
 from g2mot_ros.recordings.bags.limits import check_box_count
-from g2mot_ros.recordings.bags.messages import DETECTIONS, bundled, modernised, with_yolo
+from g2mot_ros.recordings.bags.messages import DETECTIONS, DETECTIONS_3D, bundled, modernised, with_yolo
 from g2mot_ros.recordings.bags.salvage import Topic
 
 Translate: TypeAlias = Callable[[bytes], bytes]
@@ -26,7 +26,9 @@ def translator(topic: Topic, samples: Iterable[bytes]) -> tuple[Translate | None
     if topic.encoding not in ("cdr", "ros1"):
         raise ValueError(f"{topic.name} is serialised as {topic.encoding!r}, and must be cdr or ros1")
     if topic.kind == YOLO_MSGS:
-        _check_yolo(topic)
+        _check_layout(topic, with_yolo(), "yolo_ros 4's")
+    if topic.kind == DETECTIONS_3D:
+        _check_layout(topic, bundled(), "vision_msgs 4's")
     if topic.kind != DETECTIONS:
         return (
             (lambda data: bytes(bundled().ros1_to_cdr(data, topic.kind))) if topic.encoding == "ros1" else None
@@ -41,11 +43,11 @@ def translator(topic: Topic, samples: Iterable[bytes]) -> tuple[Translate | None
         raise ValueError(f"the bag's definition of {topic.name} cannot be used: {str(error)[:100]}") from error
 
 
-def _check_yolo(topic: Topic) -> None:
-    known: Any = with_yolo().fielddefs
-    types = known | _parsed(topic.definition, YOLO_MSGS) if topic.definition.strip() else known
-    if topic.encoding != "cdr" or _wire_format(types, YOLO_MSGS) != _wire_format(known, YOLO_MSGS):
-        raise ValueError(f"{topic.name} has another layout of {YOLO_MSGS} than yolo_ros 4's, which is the one read")
+def _check_layout(topic: Topic, store: Typestore, origin: str) -> None:
+    known: Any = store.fielddefs
+    types = known | _parsed(topic.definition, topic.kind) if topic.definition.strip() else known
+    if topic.encoding != "cdr" or _wire_format(types, topic.kind) != _wire_format(known, topic.kind):
+        raise ValueError(f"{topic.name} has another layout of {topic.kind} than {origin}, which is the one read")
 
 
 def _parsed(text: str, kind: str) -> Any:

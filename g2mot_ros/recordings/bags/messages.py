@@ -12,10 +12,11 @@ from rosbags.typesys.store import Typestore
 from g2mot_ros.core.arrays import Floats, Image
 from g2mot_ros.core.orientation import envelopes
 from g2mot_ros.messages.cdr import NANOSECONDS, Header
+from g2mot_ros.messages.detections_3d import VISION_MSGS_3D
 from g2mot_ros.messages.yolo import YOLO_MSGS
 
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
-DETECTIONS_3D = "vision_msgs/msg/Detection3DArray"
+DETECTIONS_3D = VISION_MSGS_3D
 ARRAYS = (DETECTIONS, YOLO_MSGS)  # the types that hold detections or tracks
 RAW_IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"

@@ -25,7 +25,7 @@ def space_topics(bag: Bag, source: Source, frames: Topic, fixed: bool, note: Cal
                 raise ValueError(f"{bag.path} has no topic {given}, only {bag.contents()}")
             return topic
         if len(found) > 1:
-            found = [topic for topic in found if _frame_id(bag, topic) == _frame_id(bag, like)] or found
+            found = [topic for topic in found if frame_id_of(bag, topic) == frame_id_of(bag, like)] or found
         if len(found) > 1:
             note(f"the bag has {' and '.join(x.name for x in found)}; none was read, so choose one with {option} TOPIC")
         return found[0] if len(found) == 1 else None
@@ -38,15 +38,21 @@ def space_topics(bag: Bag, source: Source, frames: Topic, fixed: bool, note: Cal
         return {}
     info = choose(source.camera_info, CALIBRATION, infos, "--camera-info", frames)
     topics = {CAMERA_INFO: info, DEPTH: choose(source.depth, RAW_IMAGE, depths, "--depth", info or frames)}
-    for name in (TF, TF_STATIC) if fixed else ():
+    return {topic.name: name for name, topic in topics.items() if topic} | (tf_topics(bag) if fixed else {})
+
+
+def tf_topics(bag: Bag) -> dict[str, str]:
+    """The node's name for each, by the bag's."""
+    topics = {}
+    for name in (TF, TF_STATIC):
         found = bag.ending(name.lstrip("/"), [TRANSFORMS])
         if len(found) > 1:
             raise ValueError(f"{bag.path} has {' and '.join(x.name for x in found)}, and fixed_frame needs one {name}")
-        topics[name] = found[0] if found else None
-    return {topic.name: name for name, topic in topics.items() if topic}
+        topics |= {topic.name: name for topic in found}
+    return topics
 
 
-def _frame_id(bag: Bag, topic: Topic) -> str:
+def frame_id_of(bag: Bag, topic: Topic) -> str:
     for _, _, message in bag.messages([topic.name]):
         with suppress(MessageError):
             return Reader(message).header().frame_id.lstrip("/")

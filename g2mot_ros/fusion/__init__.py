@@ -1,0 +1,1 @@
+"""Several sensors into one `WorldTracker`: the pipeline that world_node and replay both drive."""
