@@ -10,6 +10,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from g2mot_ros.cli.main import run
 
 ARRAY = "vision_msgs/msg/Detection2DArray"
+ARRAY_3D = "vision_msgs/msg/Detection3DArray"
 EPOCH_NS, PERIOD_NS = 1_800_000_000 * 10**9, 100_000_000
 
 _HYPOTHESIS = {"ObjectHypothesis": "string class_id\nfloat64 score"}
@@ -44,6 +45,9 @@ class Types:
             "Detection2D": f"std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox2D bbox\n{tail}",
             "ObjectHypothesisWithPose": f"{result}\ngeometry_msgs/PoseWithCovariance pose",
             "BoundingBox2D": f"{package}/Pose2D center\nfloat64 size_x\nfloat64 size_y",
+            "Detection3DArray": "std_msgs/Header header\nDetection3D[] detections",
+            "Detection3D": f"std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox3D bbox\n{tail}",
+            "BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size",
         }
         parsed = (get_types_from_msg(text, f"vision_msgs/msg/{name}") for name, text in texts.items())
         self.store.register({name: fields for each in parsed for name, fields in each.items()})

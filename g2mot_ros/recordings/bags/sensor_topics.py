@@ -47,7 +47,7 @@ def found_sensors(bag: Bag, source: Source) -> dict[str, str]:
         names = [_name(topic.name) for topic in topics]
     if len(set(names) - {""}) < len(names):
         names = [f"sensor{number}" for number in range(1, len(names) + 1)]
-    found = {}
+    found: dict[str, str] = {}
     for name, topic in zip(names, topics, strict=True):
         channels = {DETECTIONS: topic} | (_of_camera(bag, topic) if topic in flat else {})
         found |= {f"{SENSORS}.{name}.{channel}": each.name for channel, each in channels.items()}
@@ -87,7 +87,8 @@ def _name(path: str) -> str:
 
 
 def _of_camera(bag: Bag, detections: Topic) -> dict[str, Topic]:
-    frame_id, found = frame_id_of(bag, detections), {}
+    frame_id = frame_id_of(bag, detections)
+    found: dict[str, Topic] = {}
     for channel in (CAMERA_INFO, DEPTH, IMAGE):
         topics = [x for x in bag.topics.values() if x.kind in KINDS[channel] and not _IDENTIFIED.search(x.name)]
         topics = [x for x in topics if (DEPTH in x.name.lower()) == (channel == DEPTH)]

@@ -43,7 +43,7 @@ def space_topics(bag: Bag, source: Source, frames: Topic, fixed: bool, note: Cal
 
 def tf_topics(bag: Bag) -> dict[str, str]:
     """The node's name for each, by the bag's."""
-    topics = {}
+    topics: dict[str, str] = {}
     for name in (TF, TF_STATIC):
         found = bag.ending(name.lstrip("/"), [TRANSFORMS])
         if len(found) > 1:
