@@ -18,6 +18,7 @@ from sensors import (
     WIDTH,
     boxes_message,
     camera_info,
+    depth_message,
     header,
     named,
     odometry,
@@ -33,6 +34,7 @@ from g2mot_ros.fusion.pipeline import WorldPipeline
 from g2mot_ros.recordings.bags.bag import Bag
 from g2mot_ros.sync.events import Event, decoded
 
+IMAGE = KINDS["depth"]
 PERSON = (0.5, 0.5, 1.7)
 CAMERA = Camera([[FOCAL_PX, 0, WIDTH / 2], [0, FOCAL_PX, HEIGHT / 2], [0, 0, 1]], WIDTH, HEIGHT)
 SETTINGS = {"fixed_frame": "odom", "stream.ground_plane": True}
@@ -64,7 +66,11 @@ def cuboids_message(seconds, boxes, frame_id="lidar", ids=None, quaternions=None
 
 
 def kind_of(topic):
-    return ARRAY_3D if topic.startswith(("lidar", "truth")) else KINDS.get(topic) or KINDS[topic.rpartition("/")[2]]
+    return (
+        ARRAY_3D
+        if topic.startswith(("lidar", "truth"))
+        else KINDS.get(topic) or KINDS.get(topic.rpartition("/")[2], IMAGE)
+    )
 
 
 class Yard:
@@ -104,6 +110,23 @@ class Yard:
                 ids = [f"person{row}" for row in range(len(self.walkers))]
                 found.append((at, "truth", cuboids_message(at, self.boxes("lidar", at), ids=ids)))
         return found
+
+    def depths(self, camera):
+        """At a quarter of the camera's size."""
+        found = []
+        for at in self.times:
+            metres = np.full((HEIGHT // 4, WIDTH // 4), 9.0)
+            for left, top, right, bottom in self.boxes(camera, at):
+                front_m = FOCAL_PX * PERSON[2] / (bottom - top) - PERSON[0] / 2
+                metres[int(top / 4) : int(bottom / 4), int(left / 4) : int(right / 4)] = front_m
+            found.append((at, f"{camera}/depth", depth_message(at, metres, frame_id=camera)))
+        return found
+
+    def pictures(self, camera):
+        """Of noise, at half the camera's size."""
+        data = np.random.default_rng(0).integers(256, size=HEIGHT * WIDTH * 3 // 4, dtype=np.uint8)
+        fields = {"height": HEIGHT // 2, "width": WIDTH // 2, "encoding": "bgr8", "step": WIDTH * 3 // 2, "data": data}
+        return [(at, f"{camera}/image", serialised(IMAGE, header=header(at, camera), **fields)) for at in self.times]
 
     def by_library(self):
         """The tracks after each sensor's frame."""

@@ -1,14 +1,31 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from sensors import boxes_message, depth_message, stamp_ns
+from sensors import boxes_message, stamp_ns
 from yard import MOUNTS, Played, Yard, cuboids_message
 
 from g2mot_ros.fusion.parameters import resolve_world_parameters
 from g2mot_ros.sync.events import LIVE, TICK, Event
 from g2mot_ros.sync.problems import Problem
 
-AHEAD, BEHIND = (5, 1, 0, -0.5), (-5, -1, 0, 0.5)
+AHEAD = (5, 1, 0, -0.5)
+COUNT_LOADED_KERNELS = """
+from numba.core import event
+from yard import MOUNTS, Played, Yard
+yard = Yard([(5, 1, 0, -0.5), (5, 0, 0, 0.5), (-5, 0, 0, 0)])
+events = sorted(yard.pictures("front") + yard.depths("front") + yard.events(), key=lambda each: each[0])
+pipeline = Played(MOUNTS, {"sensors.front.image": "front/image"})
+pipeline.warm_up()
+with event.install_recorder("numba:compiler_lock") as loads:
+    for result in pipeline.play(events):
+        [build() for _, _, build in result.messages("")]
+    pipeline.tracker.predict(2.0)
+print(len(loads.buffer), pipeline.sensors["front"].paired, len(pipeline.problems))
+"""
 
 
 def sensors_of(results):
@@ -85,11 +102,17 @@ def test_a_camera_needs_a_floor_or_depth_to_start_tracks():
     yard, floorless = Yard([(5, 0, 0, 0)], ("front",), drives=False), {"stream.ground_plane": False}
     pipeline = Played(["front"], floorless)
     assert not len(pipeline.play(yard.events())[-1].tracks) and Problem.NO_RANGE in pipeline.problems
-    (left, top, right, bottom), metres = yard.boxes("front", 0)[0].astype(int) // 4, np.full((120, 160), 9.0)
-    metres[top:bottom, left:right] = 4.6
-    depths = [(at, "front/depth", depth_message(at, metres, frame_id="front")) for at in yard.times]
-    (box,) = Played(["front"], floorless).play(sorted(depths + yard.events(), key=lambda x: x[0]))[-1].tracks.boxes
+    (box,) = (
+        Played(["front"], floorless)
+        .play(sorted(yard.depths("front") + yard.events(), key=lambda x: x[0]))[-1]
+        .tracks.boxes
+    )
     np.testing.assert_allclose(box[:2], [5, 0], atol=0.3)
+
+
+def test_after_warming_up_no_frame_compiles_or_loads_a_kernel():
+    said = subprocess.check_output([sys.executable, "-c", COUNT_LOADED_KERNELS], cwd=Path(__file__).parents[1])
+    assert said.split() == [b"0", b"20", b"0"]
 
 
 def test_bad_input_is_counted_against_its_sensor_and_the_rest_goes_on():

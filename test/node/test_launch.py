@@ -43,6 +43,16 @@ def test_each_camera_has_its_own_namespace_and_ids(launch):
         assert read_tracks(seen[0])[0] == [f"{camera}/1"]
 
 
+def test_the_worlds_sensors_may_be_given_as_arguments(start, underlay, sourced):
+    given = ("sensors.roof.detections:=objects", "stream.ground_height_m:=-1", "autostart:=false")
+    command = sourced(underlay, "ros2", "launch", "g2mot_ros", "world.launch.py", *given)
+    client = start(lambda namespace: [*command, f"namespace:={namespace}"], world=True)
+    names = ["sensors", "sensors.roof.detections", "fixed_frame", "stream.ground_height_m"]
+    sensors, topic, frame, height = client.call(GetParameters, "get_parameters", names=names).values
+    assert (sensors.string_array_value, topic.string_value) == (["roof"], "objects")
+    assert (frame.string_value, height.double_value) == ("odom", -1)
+
+
 def test_a_query_and_3d_work_together_on_topics_of_the_robots_own(launch):
     topics = ("depth:=rgbd/range", "camera_info:=lens/info", "label_info:=yolo/names")
     client = launch("tracker.launch.py", *topics, "fixed_frame:=base", "query:=dogs")

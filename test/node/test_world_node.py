@@ -83,10 +83,15 @@ def test_diagnostics_name_each_sensor_in_trouble_while_the_others_go_on(start):
     names = ("lidar", "front", "rear", "lidar_lost", "lidar_mute", "lidar_askew")
     client = start(node_with([*FLOOR, f"sensors:=[{','.join(names)}]"], *OWN_TF, world=True), world=True)
     robot, yard = Robot(client), Yard([(5, 1, 0, 0), (6, -1, 0, 0)], drives=False)
-    publishers = connect(client, ["/tf_static", "front/camera_info", *(f"{name}/detections" for name in names)])
+    publishers = connect(client, ["/tf", "/tf_static", "front/camera_info", *(f"{name}/detections" for name in names)])
+
+    def received(part, topic):
+        values = client.statuses[part].values if part in client.statuses else ()
+        return any((each.key, each.value) == (f"{topic}_received", "1") for each in values)
+
     publishers["/tf_static"].publish(yard.events()[0][2])
     publishers["front/camera_info"].publish(camera_info(0, "front"))
-    publishers |= connect(client, ["/tf"])
+    client.wait_until(lambda: received("sensors", "tf_static") and received("sensor front", "camera_info"), "both")
     stamps, wanted = (
         itertools.count(0, 0.1),
         {

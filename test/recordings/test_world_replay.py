@@ -42,6 +42,17 @@ def test_several_sensors_are_found_or_named_as_for_the_node():
     assert len(tracked(f"{options} --live", "/tracks_3d/live")) == 1 + int(1.9 * 30)
 
 
+def test_a_camera_has_the_topics_with_its_frame_id_and_doubt_is_refused(capsys):
+    yard = Yard(WALKERS, ("front", "rear"), frames=5)
+    events = sorted(yard.pictures("front") + yard.depths("rear") + yard.events(), key=lambda each: each[0])
+    write_bag("bag", events)
+    assert len(tracked(FLOOR)) == 10
+    (note,) = capsys.readouterr().err.splitlines()
+    assert "sensors.front.image=/front/image" in note and "sensors.rear.depth=/rear/depth" in note
+    write_bag("blind", [each for each in events if each[1] != "rear/camera_info"])
+    assert "no camera_info with the frame_id of /rear/detections" in refusal(f"track blind -o x.mcap {FLOOR}", capsys)
+
+
 def test_a_person_keeps_one_id_from_the_front_camera_through_a_blind_side_to_the_rear_one():
     yard = Yard([(6, 1.5, -1.5, 0)], ("front", "rear"), frames=80, drives=False)
     write_bag("bag", yard.events())
