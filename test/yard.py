@@ -122,10 +122,11 @@ class Yard:
             found.append((at, f"{camera}/depth", depth_message(at, metres, frame_id=camera)))
         return found
 
-    def pictures(self, camera):
-        """Of noise, at half the camera's size."""
-        data = np.random.default_rng(0).integers(256, size=HEIGHT * WIDTH * 3 // 4, dtype=np.uint8)
-        fields = {"height": HEIGHT // 2, "width": WIDTH // 2, "encoding": "bgr8", "step": WIDTH * 3 // 2, "data": data}
+    def pictures(self, camera, shrink=1):
+        """Of noise."""
+        height, width = HEIGHT // shrink, WIDTH // shrink
+        data = np.random.default_rng(0).integers(256, size=height * width * 3, dtype=np.uint8)
+        fields = {"height": height, "width": width, "encoding": "bgr8", "step": width * 3, "data": data}
         return [(at, f"{camera}/image", serialised(IMAGE, header=header(at, camera), **fields)) for at in self.times]
 
     def by_library(self):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from g2mot_ros.core.arrays import Floats
+from g2mot_ros.core.arrays import Floats, Image
 from g2mot_ros.core.driver_settings import StreamSettings
 from g2mot_ros.messages.detections import Detections
 from g2mot_ros.messages.detections_3d import Detections3D
@@ -32,6 +32,7 @@ class Sensor:
         self.tracked = self.paired = 0
         self.gives_range: bool | None = None  # in its latest frame
         self._is_3d = False
+        self._image_sizes: dict[int, tuple[int, ...]] = {}  # the latest of each camera, whose pixels its boxes are in
         self._fit = FitCheck(self.note)
 
     def note(self, problem: Problem, detail: str, count: int = 1) -> None:
@@ -61,12 +62,12 @@ class Sensor:
             return given | _levelled(detections, view.detector) if view and view.detector else None
         if not (view and view.camera and view.calibration):
             return None
-        boxes, image = detections.envelopes, frame.picture and frame.picture.loaded(self.note)
+        size, image = view.calibration.size, frame.picture and frame.picture.loaded(self.note)
         if image is not None:  # a driver may scale the image down and not its calibration
             self.paired += 1
-            boxes = boxes * np.tile(view.calibration.size / image.shape[1::-1], 2)
-            image = _resized(image, *view.calibration.size)
-        self._fit.add(boxes, view.calibration.size.astype(int).tolist())
+            self._image_sizes[frame.camera], image = image.shape[1::-1], _resized(image, *size)
+        boxes = detections.envelopes * np.tile(size / self._image_sizes.get(frame.camera, size), 2)
+        self._fit.add(boxes, size.astype(int).tolist())
         self.gives_range = settings.ground_plane or view.depth is not None
         ground_m = settings.ground_height_m if settings.ground_plane else None
         seen = {"camera": view.calibration, "ground_height_m": ground_m, "image": image, "depth": view.depth}
@@ -77,10 +78,14 @@ class Sensor:
             self.note(problem, detail)
 
 
-def _resized(image: Any, width: float, height: float) -> Any:
+def _resized(image: Image, width: float, height: float) -> Image:
     import cv2
 
-    return image if image.shape[:2] == (height, width) else cv2.resize(image, (int(width), int(height)))
+    return (
+        image
+        if image.shape[:2] == (height, width)
+        else np.asarray(cv2.resize(image, (int(width), int(height))), np.uint8)
+    )
 
 
 def _pose(rotation: Floats, origin: Floats) -> Floats:

@@ -51,7 +51,7 @@ class WorldDriver(LiveDriver[WorldResult]):
         pipeline, inputs, reports = self._pipeline, self._inputs, self._pipeline.tracker.sensors
         sensors = {
             name: SensorSnapshot(
-                {channel: each.state for channel, each in inputs.sensors[name].items() if each.subscription},
+                inputs.states_of(name),
                 sensor.tracked,
                 sensor.paired,
                 dict(sensor.problems),

@@ -12,6 +12,7 @@ from g2mot_ros.messages.answers import CODECS
 from g2mot_ros.messages.detections_3d import VISION_MSGS_3D
 from g2mot_ros.messages.images import decode_compressed_image
 from g2mot_ros.node.bridge import decode_raw_image
+from g2mot_ros.node.health import InputState
 from g2mot_ros.node.live_input import LiveInput
 from g2mot_ros.node.preparation import Preparation
 from g2mot_ros.node.qos import Endpoint
@@ -39,6 +40,11 @@ class WorldInputs(Subscriptions):
 
     def is_camera(self, sensor: str) -> bool:
         return self.sensors[sensor][DETECTIONS].offered_type != VISION_MSGS_3D
+
+    def states_of(self, sensor: str) -> dict[str, InputState]:
+        """By channel, of those that it is read from."""
+        topics, is_camera = self.sensors[sensor], self.is_camera(sensor)
+        return {name: x.state for name, x in topics.items() if name == DETECTIONS or (is_camera and x.subscription)}
 
     def survey(self) -> bool:
         self._survey_types()
@@ -71,7 +77,7 @@ class WorldInputs(Subscriptions):
         )
         image = COMPRESSED_IMAGE if given.image.endswith(COMPRESSED) else RAW_IMAGE
         plan: dict[str, tuple[list[str], Callable[[], bool]]] = {
-            CAMERA_INFO: ([CALIBRATION], is_camera),
+            CAMERA_INFO: ([CALIBRATION], lambda: is_camera() or not self.sensors[sensor][DETECTIONS].publishers),
             DEPTH: ([RAW_IMAGE], is_camera),
             IMAGE: ([image], lambda: is_camera() and self._pipeline.uses_images),
             DETECTIONS: (kinds, lambda: True),

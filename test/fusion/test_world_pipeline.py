@@ -110,6 +110,13 @@ def test_a_camera_needs_a_floor_or_depth_to_start_tracks():
     np.testing.assert_allclose(box[:2], [5, 0], atol=0.3)
 
 
+def test_boxes_are_in_the_pixels_of_a_smaller_image_even_where_that_is_missing():
+    yard, halved = Yard([AHEAD], ("front",)), {"stream.box_scale_x": 0.5, "stream.box_scale_y": 0.5}
+    events = sorted(yard.pictures("front", shrink=2)[:5] + yard.events(), key=lambda each: each[0])
+    found = Played(["front"], halved | {"embedder.plugin": "histogram"}).play(events)[-1].tracks
+    np.testing.assert_allclose(found.boxes, yard.by_library()[-1].boxes, atol=1e-6)
+
+
 def test_after_warming_up_no_frame_compiles_or_loads_a_kernel():
     said = subprocess.check_output([sys.executable, "-c", COUNT_LOADED_KERNELS], cwd=Path(__file__).parents[1])
     assert said.split() == [b"0", b"20", b"0"]

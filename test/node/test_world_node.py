@@ -126,23 +126,32 @@ def test_diagnostics_name_each_sensor_in_trouble_while_the_others_go_on(start):
     assert robot.told("sensor lidar", "cannot be read")[2]["bad_detections"] == "1"
 
 
-def test_a_yolo_camera_is_answered_in_kind_under_the_worlds_ids(start):
+def test_a_yolo_camera_with_pictures_and_depth_is_answered_in_kind_under_the_worlds_ids(start):
     messages = pytest.importorskip("yolo_msgs.msg")
-    given = [*FLOOR, "sensors.eye.detections:=yolo/found", "id_prefix:=r/", "stream.space_wait_s:=60.0"]
-    client, yard = start(node_with(given, *OWN_TF, world=True), world=True), Yard([(5, 0, 0, 0)], ("front",))
+    given = ["fixed_frame:=odom", "sensors.eye.detections:=yolo/found", "id_prefix:=r/", "stream.space_wait_s:=60.0"]
+    given += ["sensors.eye.image:=cam/image", "sensors.eye.depth:=cam/depth", "stream.image_wait_s:=60.0"]
+    client, yard = start(node_with(given, *OWN_TF, world=True), world=True), Yard([(5, 0, 0, 0)], ("front",), 20, False)
     found = client.publisher(messages.DetectionArray, "yolo/found")
-    publishers, robot = connect(client, ["/tf_static", "/tf", "yolo/camera_info"]), Robot(client)
+    publishers, robot = (
+        connect(client, ["/tf_static", "/tf", "cam/camera_info", "cam/image", "cam/depth"]),
+        Robot(client),
+    )
     answers = robot.watch(messages.DetectionArray, "eye/tracks")
+    robot.told("sensor eye")
     publishers["/tf_static"].publish(yard.events()[0][2])
-    publishers["yolo/camera_info"].publish(camera_info(0, "front"))
+    publishers["cam/camera_info"].publish(camera_info(0, "front"))
     person = messages.Detection(class_id=4, class_name="person", score=0.9)
     person.bbox.center.position.x, person.bbox.center.position.y = CAMERA.width / 2, 252.0
     person.bbox.size.x, person.bbox.size.y = 42.0, 142.0
-    for at in itertools.takewhile(lambda _: not (answers and answers[-1].detections), itertools.count(0, 0.1)):
-        assert at < 300, "the camera was never answered"
+    for (at, _, picture), (_, _, depth) in zip(yard.pictures("front"), yard.depths("front"), strict=True):
+        publishers["cam/image"].publish(picture)
+        publishers["cam/depth"].publish(depth)
         publishers["/tf"].publish(odometry(at))
         found.publish(messages.DetectionArray(header=header_at(stamp_ns(at), "front"), detections=[person]))
-        client.next_answer()
+        last = client.next_answer()
+    assert last.detections[0].bbox.center.position.x == pytest.approx(5, abs=0.3)
+    robot.await_figure("sensor eye", "paired", len(yard.times))
+    client.wait_until(lambda: answers and answers[-1].header.stamp == last.header.stamp, "the camera's answer")
     person.id = "r/1"
     assert answers[-1].detections == [person]
 
