@@ -20,6 +20,7 @@ from g2mot_ros.recordings.bags.bag import Bag
 from g2mot_ros.recordings.bags.messages import ARRAYS, COMPRESSED_IMAGE, DETECTIONS_3D, RAW_IMAGE
 from g2mot_ros.recordings.bags.recorder_clock import RecorderClock
 from g2mot_ros.recordings.bags.salvage import Topic
+from g2mot_ros.recordings.bags.sensor_topics import detection_topics
 from g2mot_ros.recordings.bags.space_topics import space_topics
 from g2mot_ros.recordings.boxes import BoxRows, read_detections, read_identified
 from g2mot_ros.recordings.objects import FrameTime, Objects, from_topic, truth_from_rows
@@ -33,6 +34,7 @@ from g2mot_ros.sync.events import EXPECTED, IMAGE, LABEL_INFO, LIVE, Event, Faul
 
 _IMAGES = (RAW_IMAGE, COMPRESSED_IMAGE)
 _LABEL_INFO = "vision_msgs/msg/LabelInfo"
+_FOR_3D = "to track 3D boxes, add --set fixed_frame=FRAME, with no detector or query"
 _SAMPLES = 50
 
 
@@ -156,6 +158,8 @@ class BagRecording(Recording):
 
     def _given(self, name: str) -> Topic | None:
         """The topic of boxes that an option names, or None if it names a file."""
+        if name == self._source.detections and detection_topics(self._bag, self._source, [DETECTIONS_3D]):
+            raise ValueError(f"{self.path}: {name} carries 3D boxes; {_FOR_3D}")
         topic = self._bag.named(name, ARRAYS)
         if topic is None and not Path(name).exists():
             raise ValueError(f"{name} is neither a file nor a topic of {self.path}, which has {self._bag.contents()}")
@@ -182,7 +186,7 @@ class BagRecording(Recording):
         if not (topic := topic or (None if detections else next(iter(self._identified()), None))):
             advice = "add --detections FILE|TOPIC or --detector NAME"
             if any(each.kind == DETECTIONS_3D for each in self._bag.topics.values()):
-                advice = "to track 3D boxes, add --set fixed_frame=FRAME"
+                advice = _FOR_3D
             raise ValueError(f"{self.path} has no topic of detections, only {self._bag.contents()}; {advice}")
         return topic
 

@@ -33,7 +33,7 @@ def test_the_demo_films_the_whole_scene_and_holds_most_ids(tmp_path, capsys):
 
 
 def test_running_out_of_memory_is_said_in_words(monkeypatch, capsys):
-    def exhausted(*_):
+    def exhausted(*_, **__):
         raise MemoryError
 
     monkeypatch.setattr("g2mot_ros.cli.options.chosen_setup", exhausted)

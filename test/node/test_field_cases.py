@@ -15,6 +15,7 @@ from robot import BOX, ERROR, OK, PICTURE, WARN, Robot, boxes_at, image_at
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
+from vision_msgs.msg import Detection3DArray
 
 from g2mot_ros import Tracker
 from g2mot_ros.core.driver_settings import StreamSettings
@@ -82,6 +83,14 @@ def test_a_best_effort_camera_that_comes_late_is_heard_and_so_is_its_reliable_su
         robot.unplug()
         paired = int(robot.told("images", "No publisher")[2]["paired"])
         robot.client.answers.clear()
+
+
+def test_3d_boxes_are_pointed_at_world_node(robot):
+    stranger = robot.client.node.create_publisher(Detection3DArray, "detections", 1)
+    try:
+        assert robot.told("detections", "which is for world_node")[0] == ERROR
+    finally:
+        robot.client.node.destroy_publisher(stranger)
 
 
 def test_silence_is_explained_whether_the_topic_is_empty_of_another_type_or_just_quiet(robot):
@@ -248,7 +257,7 @@ def test_the_state_cloud_gives_each_tracks_velocity_and_detection(robot):
     columns = {each.name: ({5: "<i4", 6: "<u4", 7: "<f4"}[each.datatype], each.offset) for each in cloud.fields}
     (point,) = np.frombuffer(cloud.data, np.dtype(columns))
     age_s = cloud.header.stamp.sec + cloud.header.stamp.nanosec / 1e9 - 10
-    assert (cloud.height, cloud.width, cloud.row_step, cloud.point_step) == (1, 1, 48, 48)
+    assert (cloud.height, cloud.width, cloud.row_step, cloud.point_step) == (1, 1, 52, 52)
     assert (point["id"], point["detection_index"], point["age"]) == (1, 1, pytest.approx(age_s, abs=1e-3))
     tracker = Tracker.from_preset("kam_sort")
     for number in range(round(10 * age_s) + 1):

@@ -26,6 +26,7 @@ def test_a_lone_topic_of_3d_boxes_needs_only_the_fixed_frame(capsys):
     write_bag("bag", yard.events(truth=True))
     assert_same_tracks(tracked(FIXED), yard.by_library())
     assert "fixed_frame" in refusal("track bag -o out.mcap", capsys)
+    assert "fixed_frame" in refusal("track bag -o out.mcap --detections /lidar/detections", capsys)
     assert "give an .mcap" in refusal(f"track bag -o out.txt {FIXED}", capsys)
     assert "no frame named 'map'" in refusal("track bag -o out.mcap --set fixed_frame=map", capsys)
     assert "--depth does not apply" in refusal(f"track bag -o out.mcap {FIXED} --depth x", capsys)
