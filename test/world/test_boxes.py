@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from yard import BICYCLE, CAR, PERSON, Thing, lidar_pose, owners, scan, solids
+from plaza import BICYCLE, CAR, PERSON, Thing, lidar_pose, owners, scan, solids
 
 from g2mot_ros import WorldTracker
 

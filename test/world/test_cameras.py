@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from filmed import texture
 from numba.core import event
-from yard import CAMERA, Thing, camera_pose, look, outlines, owners, scan
+from plaza import CAMERA, Thing, camera_pose, look, outlines, owners, scan
 
 from g2mot_ros import Camera, WorldTracker
 from g2mot_ros.world.projection import project
