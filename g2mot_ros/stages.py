@@ -159,7 +159,7 @@ class Stages:
 
     def follow(self, wish: Wish | None) -> None:
         self.following, self._before_jump = None if wish is None else Following(wish), None
-        self.tracker.follow(None)
+        self.tracker.retain(wish if isinstance(wish, int) else 0)
 
     def reconfigure(self, config: Config) -> None:
         self.tracker.reconfigure(config)

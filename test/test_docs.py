@@ -60,7 +60,7 @@ def test_a_command_in_the_manual_works(line, inputs, monkeypatch):
         assert run(words) == 0
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/library.md", "docs/live.md", "docs/following.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/library.md", "docs/live.md", "docs/following.md", "docs/world.md"])
 def test_the_librarys_example_tracks(name):
     names = {}
     exec(blocks(ROOT / name, "python")[-("following" in name)], names)

@@ -85,6 +85,12 @@ class StreamSettings(Settings):
     space_wait_s: float = setting(
         0.3, "The longest that detections wait for depth, calibration and transforms", unit="s", low=0, high=60
     )
+    steady_acceleration: float = setting(
+        0.01, "In tracker_node's metres, the process noise of steady motion", unit="m²/s³", low=1e-6, high=1e3
+    )
+    manoeuvre_acceleration: float = setting(
+        3.0, "The same for an object that starts, stops or turns", unit="m²/s³", low=1e-3, high=1e4
+    )
     ground_plane: bool = setting(False, "Where depth gives no range, take it from a box's foot on a level floor")
     ground_height_m: float = setting(0.0, "The floor's z in fixed_frame", unit="m", low=-1e5, high=1e5)
 

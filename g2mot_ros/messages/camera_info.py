@@ -99,7 +99,7 @@ def decode_camera_info(message: bytes) -> CameraInfo:
     return CameraInfo(frame_id, size, model, distortion, raw, projection, reader.numbers("I", 6))
 
 
-@lru_cache(maxsize=8)  # a camera repeats its calibration with every image
+@lru_cache(maxsize=256)  # a camera repeats its calibration with every image
 def _checked(
     frame_id: str,
     size: tuple[float, ...],

@@ -43,7 +43,7 @@ def _rise(seen: Record, pose: Floats, edge: int) -> float:
 def _foot(pose: Floats) -> int:
     """The edge that points lowest, however the camera is mounted."""
     side = 0 if abs(pose[2, 0]) > abs(pose[2, 1]) else 1
-    return side + 2 * (pose[2, side] <= 0)
+    return side + 2 if pose[2, side] <= 0 else side
 
 
 @kernel

@@ -8,7 +8,6 @@ from g2mot_ros.core.arrays import Floats, Ints, Record, Records
 from g2mot_ros.core.kernels import kernel
 from g2mot_ros.world.imm import FILTER, MANOEUVRING, STATE, Pair, correct, innovation, merge, predict, shift, start
 from g2mot_ros.world.measurements import FROM_COVARIANCE, FROM_DEPTH, FROM_GROUND, MEASUREMENT
-from g2mot_ros.world.settings import FilterSettings
 
 MAX_UNSEEN_S = 2.0  # a position is predicted for this long, and then withdrawn
 MAX_REJECTION_S = 0.5  # clear measurements that disagree with the filter for this long are right
@@ -43,14 +42,11 @@ ESTIMATE = np.dtype([("state", float, STATE), ("cov", float, (STATE, STATE)), ("
 
 class Filters:
     def __init__(self) -> None:
-        self.configure(FilterSettings())
+        self.acceleration_var = (0.0, 0.0)  # of the steady and the manoeuvring model; set it before any update
         self._rows: dict[int, int] = {}  # by id
         self._bodies = np.zeros(0, BODY)
         self._levels = np.zeros((FROM_COVARIANCE + 1, 3))  # the scene's noise, for each source and axis
         self._spare = np.zeros(1, FILTER)
-
-    def configure(self, settings: FilterSettings) -> None:
-        self.acceleration_var = settings.steady_acceleration, settings.manoeuvre_acceleration
 
     def __len__(self) -> int:
         return len(self._rows)

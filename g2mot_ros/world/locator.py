@@ -9,7 +9,7 @@ from g2mot_ros.core.tracks import Tracks
 from g2mot_ros.messages.cdr import Header
 from g2mot_ros.messages.depth import Depth
 from g2mot_ros.messages.detections import ORIENTATION_W, Detections
-from g2mot_ros.messages.places import Tracks3D
+from g2mot_ros.messages.places import UNKNOWN_ANGLE_VAR, Tracks3D
 from g2mot_ros.messages.tracks import encode_array
 from g2mot_ros.sync.frames import CameraGeometry
 from g2mot_ros.sync.problems import Note
@@ -18,8 +18,6 @@ from g2mot_ros.world.filters import Filters
 from g2mot_ros.world.layers import find_layers
 from g2mot_ros.world.measurements import FROM_POSE, MEASUREMENT, measure_positions
 from g2mot_ros.world.scale_check import ScaleCheck
-
-UNKNOWN_ANGLE_VAR = np.pi**2 / 3  # of an angle that may be anything
 
 
 class Locator:
@@ -44,6 +42,7 @@ class Locator:
         ranged = view.detector or (view.camera and (view.depth or settings.ground_plane))
         if ranged and view.target != self._target:
             self._target, self._filters = view.target, Filters()
+        self._filters.acceleration_var = settings.steady_acceleration, settings.manoeuvre_acceleration
         before, self._camera = self._camera, view.camera
         move = None
         # A chain of static links says nothing of how the camera moves, and the images may know better.

@@ -37,7 +37,7 @@ class Sensor:
         _begin(self.state, pose, frame.stamp, frame.interval_s, period_s, frame.given)
 
     def report(self) -> SensorReport:
-        """One that finds nothing at all may just look for other things, so only one with tracks of its own disagrees."""
+        """One that finds nothing may just look for other things, so only one with tracks of its own disagrees."""
         state = self.state[0]
         in_sight, found, alone = state["shared"].tolist()
         agreement, complaint = found / in_sight if in_sight > ENOUGH_SHARED else math.nan, ""

@@ -11,17 +11,6 @@ PREFIX = "world."
 SHARED = ("identity", "embedder", "device")  # with the 2D tracker, by the first word of their keys
 
 
-class FilterSettings(Settings):
-    """Of the one 3D filter, which `tracker_node` uses too."""
-
-    steady_acceleration: float = setting(
-        0.01, "Process noise of a steadily moving object", unit="m²/s³", low=1e-6, high=1e3
-    )
-    manoeuvre_acceleration: float = setting(
-        3.0, "Process noise of one that starts, stops or turns", unit="m²/s³", low=1e-3, high=1e4
-    )
-
-
 class WorldSettings(Settings):
     steady_acceleration: float = setting(
         0.1, "Process noise of a steadily moving object of up to 1 m", unit="m²/s³", low=1e-6, high=1e3

@@ -24,3 +24,10 @@ def run_warm_up_frames(world: "WorldTracker", *, images: bool) -> None:
             corners, **shared, pose=LOOKING_AHEAD, camera=camera, ground_height_m=0.0, image=frame["image"], depth=depth
         )
         world.predict(frame["stamp"])
+    world.reset()
+    scenery = next(warm_up_frames(images=images, embeddings=False))["image"]
+    for number in range(10 * images):  # clear views, enough for the gallery to refit its metric
+        boxes, image = [[x, 60, x + 40, 160] for x in (40, 140, 240)], np.roll(scenery, number, 1)
+        world.update_2d(
+            boxes, [0.9] * 3, stamp=number / 2, pose=LOOKING_AHEAD, camera=camera, ground_height_m=0.0, image=image
+        )

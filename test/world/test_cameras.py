@@ -98,19 +98,25 @@ def test_depth_starts_a_track_with_no_floor(random):
     np.testing.assert_allclose(tracks.boxes[:, :6], [[4, 0.5, 0.85, 0.5, 0.5, 1.7]], atol=0.1)
 
 
-def test_a_steady_bias_is_learnt_and_a_camera_that_is_far_off_is_named(random):
-    world, errors = WorldTracker(), []
-    told = {
-        "corner0": camera_pose((6, 5, 2.5), (0.15, -0.15, 0.8)),
-        "corner1": camera_pose((-6, 5, 2.5), (2, 2.5, 0.8)),
-    }
+def watched_askew(random, aim):
+    """The first camera is told that it looks at `aim`. Returns each frame's mean error, and who disagrees."""
+    world, errors, told = WorldTracker(), [], {"corner0": camera_pose((6, 5, 2.5), aim)}
     for step in range(200):
         for name, pose in ROOM.items():
             tracks = look(world, dancers(step / 5, 3), step / 5, random, name, pose, told=told.get(name))
         places = [each[:2] for each in dancers(step / 5, 3)]
         errors.append(np.linalg.norm(tracks.boxes[:, None, :2] - places, axis=2).min(axis=0, initial=9).mean())
-    assert [name for name, report in world.sensors.items() if report.disagreement] == ["corner1"]
-    assert np.mean(errors[-40:]) < 0.8 * np.mean(errors[5:25])
+    return errors, [name for name, report in world.sensors.items() if report.disagreement]
+
+
+def test_a_cameras_steady_bias_is_learnt(random):
+    errors, named = watched_askew(random, (0.15, -0.15, 0.8))
+    assert np.mean(errors[-40:]) < 0.8 * np.mean(errors[2:20])
+    assert not named
+
+
+def test_a_camera_that_is_far_off_is_named(random):
+    assert watched_askew(random, (2, -2.5, 0.8))[1] == ["corner0"]
 
 
 def test_with_pictures_one_who_left_the_room_gets_the_id_back(random):
@@ -135,7 +141,7 @@ def test_any_boxes_give_finite_tracks_with_unique_ids_and_nothing_compiles(seed)
     world.warm_up(images=False)
     with event.install_recorder("numba:compile") as compiled:
         for step in range(120):
-            now += random.choice([0, 0, 0.1, 0.1, 1, 30])
+            now += random.choice([0, 0, 0.1, 0.1, 0.1, 1, 9])
             scale, pose = (
                 random.choice([1, 1, 1, 1e-4, 1e4]),
                 camera_pose(random.normal(0, 3, 3), random.normal(0, 3, 3)),

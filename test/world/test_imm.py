@@ -34,8 +34,8 @@ def test_the_filter_equals_the_textbook_imm(seed):
     for number in range(70):
         truth = truth + STEP_S * np.array([1.2, 0.4, 0]) * (number > 25)
         measured = random.multivariate_normal(truth, noise)
-        imm.predict(state, spare, STEP_S)
-        imm.correct(state, measured, axes, noise_var)
+        imm.predict(state, spare, STEP_S, MOVING_VAR, 1.0)
+        imm.correct(state, measured[None], axes, noise_var)
         weights, means, covariances = imm_step(
             weights, means, covariances, switching, map(model, range(3)), np.eye(3, 6), noise, measured
         )
