@@ -21,7 +21,7 @@ from g2mot_ros.sync.events import DETECTIONS, EXPECTED, Event, decoded
 
 
 def is_of_world(source: Source, setup: Setup) -> bool:
-    """By its parameters, or else by a fixed frame and a bag that has 3D boxes or several cameras."""
+    """By its parameters, or else by a fixed frame and a bag that has only 3D boxes, or several cameras."""
     if is_world(setup.parameters):
         return True
     if not (setup.parameters.get("fixed_frame") and bag_files(source.path)):
@@ -29,7 +29,7 @@ def is_of_world(source: Source, setup: Setup) -> bool:
     with ExitStack() as stack:
         bag = Bag(source.path, stack)
         solid, flat = (detection_topics(bag, source, kinds) for kinds in ([DETECTIONS_3D], ARRAYS))
-        if not (solid or len({frame_id_of(bag, topic) for topic in flat}) > 1):
+        if not (len({frame_id_of(bag, topic) for topic in flat}) > 1 or (solid and not flat)):
             return False
     try:
         setup.checked_world()

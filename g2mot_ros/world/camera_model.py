@@ -9,7 +9,7 @@ from g2mot_ros.core.frame import NONE
 from g2mot_ros.core.geometry import four, put, shared_area, touching
 from g2mot_ros.core.kernels import kernel, pinned
 from g2mot_ros.core.table import Memory
-from g2mot_ros.world import motion
+from g2mot_ros.world import imm, motion
 from g2mot_ros.world.measurements import DEPTH_NOISE_M, DEPTH_NOISE_PER_M2
 from g2mot_ros.world.projection import project
 from g2mot_ros.world.state import MEASURED, ROWS, UNMEASURED
@@ -25,7 +25,7 @@ EDGE_NOISE, USUAL_TRUST = 0.03, 2.0  # a share of the box's size; a box with les
 HIDDEN_NOISE, LEAST_VISIBILITY = 2.0, 0.1  # added to the variance of a wholly hidden edge, as a share; and of a track
 LEAST_WITHIN, FULLY_WITHIN = 0.3, 0.8  # shares of a box in the image, between which it comes into sight
 SIZE_MEMORY = 15.0  # sightings
-BIAS_RATE, BIAS_LEAK, MOST_BIAS_STEP = 0.003, 0.03, 0.15
+BIAS_RATE, BIAS_LEAK, MOST_BIAS_STEP = 0.015, 0.03, 0.15
 MOST_BIAS, MOST_AIM = 0.3, 0.1
 
 # What one frame knows of its camera. Bounds are the image's, as rays.
@@ -137,16 +137,16 @@ def learn(memory: Memory, sensors: Single, expected: Records, measured: Records)
         seen, size = measured[track.detection], _size(own)
         for edge in range(4):
             misses[edge] = seen.value[edge] - own.value[edge] if seen.noise[edge] < UNMEASURED else math.nan
+            # Bias is judged by the prediction from before this stamp, or the first camera would always be right.
+            foreseen = misses[edge]
             for axis in range(3):
+                foreseen -= own.axis[edge, axis] * (body.origin[axis] - own.lag_m[axis] - own.at[axis])
                 misses[edge] -= own.axis[edge, axis] * (body.mean[axis] - own.lag_m[axis] - own.at[axis])
-            if track.confirmed and not math.isnan(misses[edge]):
-                _learn_bias(
-                    sensor,
-                    edge,
-                    min(max(misses[edge] / size, -MOST_BIAS_STEP), MOST_BIAS_STEP),
-                    size,
-                    BIAS_RATE * own.visibility,
-                )
+            if track.confirmed and body.prior.weight[0] and not math.isnan(foreseen):
+                step = min(max(foreseen / size, -MOST_BIAS_STEP), MOST_BIAS_STEP)
+                _, variance = imm.innovation(body.origin, body.prior.cov[imm.STEADY], body.origin, own.axis[edge])
+                weight = own.visibility * own.var[edge] / (own.var[edge] + variance)
+                _learn_bias(sensor, edge, step, size, BIAS_RATE * weight)
         if not body.is_cuboid:
             _learn_size(body, own, misses, sensor.pose)
 

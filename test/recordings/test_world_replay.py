@@ -81,3 +81,8 @@ def test_eval_scores_by_distance_on_the_floor_and_gives_statistics_without_truth
         assert (scores["IDF1"] > 90) == (off_m < 1)
         np.testing.assert_allclose(scores["HOTA"], exact["HOTA"] * thresholds_met / 19, atol=0.1)
     assert "--export is for tracks in an image" in refusal(f"eval exact {FIXED} --export out", capsys)
+
+
+def test_one_camera_is_still_tracked_in_its_image_when_the_bag_also_has_3d_boxes():
+    write_bag("bag", Yard(WALKERS, ("lidar", "front")).events())
+    assert any(message.detections for message in tracked(FIXED, "/tracks", ARRAY))

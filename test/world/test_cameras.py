@@ -98,25 +98,29 @@ def test_depth_starts_a_track_with_no_floor(random):
     np.testing.assert_allclose(tracks.boxes[:, :6], [[4, 0.5, 0.85, 0.5, 0.5, 1.7]], atol=0.1)
 
 
-def watched_askew(random, aim):
-    """The first camera is told that it looks at `aim`. Returns each frame's mean error, and who disagrees."""
-    world, errors, told = WorldTracker(), [], {"corner0": camera_pose((6, 5, 2.5), aim)}
-    for step in range(200):
-        for name, pose in ROOM.items():
+def watched_askew(random, aim, together):
+    """The first camera is told that it looks at `aim`, and after so many frames goes on alone for ten.
+
+    Returns its mean error then, and who disagreed.
+    """
+    world, told = WorldTracker(), {"corner0": camera_pose((6, 5, 2.5), aim)}
+    for step in range(together + 10):
+        for name, pose in list(ROOM.items())[: 4 if step < together else 1]:
             tracks = look(world, dancers(step / 5, 3), step / 5, random, name, pose, told=told.get(name))
-        places = [each[:2] for each in dancers(step / 5, 3)]
-        errors.append(np.linalg.norm(tracks.boxes[:, None, :2] - places, axis=2).min(axis=0, initial=9).mean())
-    return errors, [name for name, report in world.sensors.items() if report.disagreement]
+        if step < together:
+            named = [name for name, report in world.sensors.items() if report.disagreement]
+    places = [each[:2] for each in dancers(step / 5, 3)]
+    return np.linalg.norm(tracks.boxes[:, None, :2] - places, axis=2).min(axis=0).mean(), named
 
 
-def test_a_cameras_steady_bias_is_learnt(random):
-    errors, named = watched_askew(random, (0.15, -0.15, 0.8))
-    assert np.mean(errors[-40:]) < 0.8 * np.mean(errors[2:20])
+def test_a_cameras_steady_bias_is_learnt_from_the_others(random):
+    (early, _), (late, named) = (watched_askew(random, (0.15, -0.15, 0.8), frames) for frames in (3, 200))
+    assert late < 0.8 * early
     assert not named
 
 
 def test_a_camera_that_is_far_off_is_named(random):
-    assert watched_askew(random, (2, -2.5, 0.8))[1] == ["corner0"]
+    assert watched_askew(random, (2, -2.5, 0.8), 100)[1] == ["corner0"]
 
 
 def test_with_pictures_one_who_left_the_room_gets_the_id_back(random):
