@@ -149,7 +149,7 @@ def _step(
         if not sighting.present:
             views.note_miss(state, row)
             continue
-        views.note_hit(state, row, tracks[row].doubt, stamp)
+        views.note_hit(state, row, sighting.hazard, stamp)
         if tracks[row].shown and not claim.has_entry:
             start_entry(state, row, stamp)
             entries[claim.entry].id = tracks[row].id

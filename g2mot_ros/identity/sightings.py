@@ -9,6 +9,8 @@ from g2mot_ros.core.kernels import kernel, pinned
 
 USELESS_COVER, MOST_CLEAR_COVER = 0.5, 0.3  # shares of a box that a nearer one hides
 LEAST_QUALITY = 0.05
+SWITCHES_PER_DOUBT = 0.5
+SWITCHES_PER_VIEW = 0.1  # the other object may have had no detection
 CUT_QUALITY, BORDER_PX = 0.7, 2.0
 
 SIGHTING = np.dtype(
@@ -17,6 +19,8 @@ SIGHTING = np.dtype(
         ("clear", bool),  # whole and uncovered, so fit for the gallery
         ("embedding", np.int64),  # its row of them, or NONE if it is not worth one
         ("quality", float),  # 0 to 1
+        ("hazard", float),  # the odds that this match passed the track to another object
+        ("switch_odds", float),  # that it passed for no visible reason, for a whole view
         ("novelty", float),  # the least weight of its view, however soon after the last, as from another camera
         ("place", float, 3),  # x, y and size
     ],
@@ -34,9 +38,9 @@ def sightings_in(tracks: Records, detections: Records, width: int) -> Records:
     cover = _cover(detections, corners)
     for row, track in enumerate(tracks):
         sighting, column = sightings[row], track.detection
-        sighting.present, sighting.embedding = column != NONE, NONE
+        sighting.present, sighting.embedding, sighting.switch_odds = column != NONE, NONE, SWITCHES_PER_VIEW
         if sighting.present:
-            detection = detections[column]
+            detection, sighting.hazard = detections[column], SWITCHES_PER_DOUBT * track.doubt
             sighting.embedding = column if track.shown or detection.trust > 0 else NONE
             sighting.place[0], sighting.place[1] = detection.box[0], detection.box[1]
             sighting.place[2] = max(detection.box[2], detection.box[3])

@@ -15,9 +15,8 @@ from g2mot_ros.identity.state import PENDING, RECENT, RECENT_UNIT, State
 
 INDEPENDENT_S = 0.3  # views that are closer in time share one view's weight
 RECENT_S, PROBATION_RECENT_S = 1.0, 4.0
-# The odds that a track passes to another object: for each second that it is missed, for a doubtful match, and for
-# any view, since the other object may have had no detection.
-SWITCHES_PER_S, SWITCHES_PER_DOUBT, SWITCHES_PER_VIEW, MOST_SWITCH_ODDS = 1.0, 0.5, 0.1, 5.0
+# The odds that a track passes to another object, for each second that it is missed.
+SWITCHES_PER_S, MOST_SWITCH_ODDS = 1.0, 5.0
 LONGEST_INTERVAL_S = 1.0  # a longer pause between frames is as bad as misses
 FADING_IF_FITS, FADING_IF_NOT = 0.3, 0.1  # of those odds, for each view
 BATCH_VIEWS = 2.0
@@ -38,14 +37,14 @@ def note_miss(state: State, row: int) -> None:
 
 
 @routine
-def note_hit(state: State, row: int, doubt: float, stamp: float) -> None:
+def note_hit(state: State, row: int, hazard: float, stamp: float) -> None:
     claim = state.claims[row]
     if claim.has_entry:
         unseen_s = stamp - state.gallery.entries[claim.entry].seen_at
         if claim.missed or unseen_s > LONGEST_INTERVAL_S:
             claim.hazard += SWITCHES_PER_S * unseen_s
             _hand_over(state, row)
-        claim.hazard += SWITCHES_PER_DOUBT * doubt
+        claim.hazard += hazard
     claim.missed = False
 
 
@@ -68,7 +67,7 @@ def note_view(state: State, row: int, sighting: Record, view: Embeddings, stamp:
     weight = sighting.quality * min(max(interval_s / INDEPENDENT_S, sighting.novelty), 1.0)
     kept = math.exp(-sighting.quality * interval_s / (PROBATION_RECENT_S if claim.on_probation else RECENT_S))
     if claim.has_entry and claim.recent_views > 0:
-        kept *= _continuity(state, row, view, sighting.quality, weight)
+        kept *= _continuity(state, row, view, sighting, weight)
     blend(vectors[RECENT], kept, view, weight)
     claim.recent_views, claim.viewed_at, claim.fresh = kept * claim.recent_views + weight, stamp, True
     project(state.projection, vectors[RECENT], claim.recent_views, vectors[RECENT_UNIT])
@@ -81,14 +80,14 @@ def note_view(state: State, row: int, sighting: Record, view: Embeddings, stamp:
 
 
 @routine
-def _continuity(state: State, row: int, view: Embeddings, quality: float, weight: float) -> float:
+def _continuity(state: State, row: int, view: Embeddings, sighting: Record, weight: float) -> float:
     """The chance that the recent views are of the same object as this one. It also updates the odds of a switch."""
     claim, unit, odds = state.claims[row], state.vectors[row, RECENT_UNIT], 0.0
-    hazard, claim.hazard = claim.hazard + SWITCHES_PER_VIEW * weight, 0.0
+    hazard, claim.hazard = claim.hazard + sighting.switch_odds * weight, 0.0
     claim.switch_odds = min(claim.switch_odds + hazard, MOST_SWITCH_ODDS)
     if claim.evidence > 0:
         project(state.projection, view, 1.0, unit)
-        odds = claim.switch_odds * max(math.exp(-evidence_for(state, claim.entry, unit, quality)) - 1, 0.0)
+        odds = claim.switch_odds * max(math.exp(-evidence_for(state, claim.entry, unit, sighting.quality)) - 1, 0.0)
     return float(1 / (1 + hazard) / (1 + odds))
 
 

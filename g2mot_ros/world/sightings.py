@@ -11,12 +11,13 @@ MOST_DOUBT, NOVELTY = 0.2, 0.5
 
 
 @pinned
-def place(memory: Memory, claims: Records, sightings: Records) -> None:
-    """A track is present while any sensor sees it, and its place is in metres."""
+def place(memory: Memory, claims: Records, sightings: Records, stamp: float) -> None:
+    """A track is present until the sensor that saw it last is overdue, and its place is in metres."""
     tracks, bodies, _ = memory
     for row, body in enumerate(bodies):
         sighting, claim = sightings[row], claims[row]
-        sighting.present, sighting.novelty = body.present or tracks[row].shown, NOVELTY
+        sighting.present, sighting.novelty = stamp <= body.due_at, NOVELTY
+        sighting.hazard = sighting.switch_odds = 0.0  # in metres, an unbroken track is better evidence than its views
         if tracks[row].doubt > MOST_DOUBT:
             sighting.embedding = NONE
         claim.located, claim.speed_m_s = True, np.hypot(body.mean[3], body.mean[4])

@@ -237,7 +237,7 @@ class WorldTracker:
         if self._reidentifier and (frame.appearance or self._identifying):
             self._identifying = True
             views = sightings_in(table.tracks, frame.detections, frame.image_size[0] if frame.image_size else 0)
-            sightings.place(table.memory(LAYOUT), table.memory(reidentifier.LAYOUT)[1], views)
+            sightings.place(table.memory(LAYOUT), table.memory(reidentifier.LAYOUT)[1], views, self._stamp)
             if frame.appearance and frame.stamp - sensor.viewed_at >= reidentifier.REFRESH_S:
                 sensor.viewed_at = frame.stamp
                 frame.appearance.raw(views["embedding"][views["clear"] & (views["embedding"] >= 0)])
