@@ -14,8 +14,12 @@ from g2mot_ros.world.ground import FARTHEST
 from g2mot_ros.world.state import EXPECTED, LABELS, ROWS, UNMEASURED
 
 RANGE_NOISE, UNKNOWN_HEIGHT_NOISE, KNOWN_HEIGHT_NOISE = 0.25, 0.4, 0.1  # shares, before the box's edges are fused
+SMALLEST_RAY, MIDDLE_STEPS = 1e-6, 3
 CUT_FOOT = 0.8  # of the range to the nearest floor in view
 KNOWN_SIZES = 20.0  # sightings of a label, after which its usual size counts
+OVERHEAD = math.sin(math.radians(45))  # from a camera that looks down more steeply, no edge of a box is its foot
+USUAL_ASPECT, ASPECT_WEIGHT = 3.0, 0.01  # height over width, which decides where the box cannot
+ASPECTS = tuple(USUAL_ASPECT * 1.2**step for step in range(-12, 5))
 
 
 @pinned
@@ -86,6 +90,48 @@ def start_all(memory: Memory, sensors: Single, lenses: Single, measured: Records
 
 
 @kernel
+def _from_overhead(seen: Record, pose: Floats, above_m: float) -> tuple[float, float, float, float, float]:
+    """The ray, depth, width and height of the upright ellipsoid on the floor whose outline is most like the box."""
+    x, y = (seen.value[0] + seen.value[2]) / 2, (seen.value[1] + seen.value[3]) / 2
+    across, down = max(seen.value[2] - seen.value[0], SMALLEST_RAY), max(seen.value[3] - seen.value[1], SMALLEST_RAY)
+    least, width, aspect = math.inf, 0.0, USUAL_ASPECT  # the width is for each metre of depth
+    if _is_cut(seen, 0) or _is_cut(seen, 1):  # the border only ever makes a side shorter
+        width = max(across / _stretch(pose, 0, x, aspect), down / _stretch(pose, 1, y, aspect))
+        x, y = _whole_middle(seen, pose, 0, width), _whole_middle(seen, pose, 1, width)
+    else:
+        for tried in ASPECTS:
+            by_x, by_y = across / _stretch(pose, 0, x, tried), down / _stretch(pose, 1, y, tried)
+            cost = math.log(by_x / by_y) ** 2 + ASPECT_WEIGHT * math.log(tried / USUAL_ASPECT) ** 2
+            if cost < least:
+                least, width, aspect = cost, math.sqrt(by_x * by_y), tried
+    fall = max(-(pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]), 1 / FARTHEST)
+    depth = above_m / (fall + aspect * width / 2)
+    return x, y, depth, width * depth, aspect * width * depth
+
+
+@kernel
+def _is_cut(seen: Record, side: int) -> bool:
+    return bool(seen.noise[side] + seen.noise[side + 2] == UNMEASURED)
+
+
+@kernel
+def _stretch(pose: Floats, side: int, middle: float, aspect: float) -> float:
+    """An ellipsoid's extent along one axis of the image, over its width, in weak perspective."""
+    return math.sqrt(1 + middle**2 + (aspect**2 - 1) * (pose[2, side] - middle * pose[2, 2]) ** 2)
+
+
+@kernel
+def _whole_middle(seen: Record, pose: Floats, side: int, width: float) -> float:
+    """Where the box's middle would be along one axis, if the border did not cut it."""
+    middle, has_first = (seen.value[side] + seen.value[side + 2]) / 2, seen.noise[side] < UNMEASURED
+    if has_first != (seen.noise[side + 2] < UNMEASURED):
+        for _ in range(MIDDLE_STEPS):
+            half = width * _stretch(pose, side, middle, USUAL_ASPECT) / 2
+            middle = seen.value[side] + half if has_first else seen.value[side + 2] - half
+    return float(middle)
+
+
+@kernel
 def _guess(body: Record, seen: Record, pose: Floats, depth: float, floor_z: float, place: Floats) -> None:
     foot = _foot(pose)
     x, y, side = (seen.value[0] + seen.value[2]) / 2, (seen.value[1] + seen.value[3]) / 2, 1 - foot % 2
@@ -93,6 +139,9 @@ def _guess(body: Record, seen: Record, pose: Floats, depth: float, floor_z: floa
     height = (seen.value[foot % 2 + 2] - seen.value[foot % 2]) * depth
     if seen.noise[RANGE] < UNMEASURED:
         body.floor_z, depth = math.nan, depth + SURFACE * width
+    elif pose[2, 2] < -OVERHEAD:
+        body.floor_z = floor_z
+        x, y, depth, width, height = _from_overhead(seen, pose, pose[2, 3] - floor_z)
     else:
         # The centre is nearer than the foot when looking down. Its height follows from where the two rays pass.
         middle = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
