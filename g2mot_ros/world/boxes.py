@@ -11,15 +11,19 @@ from g2mot_ros.core.kernels import kernel, pinned
 from g2mot_ros.core.odds import student_cost
 from g2mot_ros.core.table import Memory
 from g2mot_ros.world import imm, motion
+from g2mot_ros.world.sensor import FARTHEST_M
 from g2mot_ros.world.state import MEASURED, SECTORS, UNMEASURED
 
 GATE = 4.0  # standard deviations
-SPREAD_M = 1.0
+SPREAD_M, SMALLEST_M = 1.0, 1e-6
+GATED_WEIGHT = 0.05  # above which the manoeuvring model widens the gate
 BOX_NOISE_M, USUAL_LENGTH_M, USUAL_TRUST, MOST_TRUST = 0.15, 4.0, 1.0, 4.0  # shorter or surer boxes have less noise
 SIZE_MEMORY = 20.0  # sightings
 SIZE_NOISE, YAW_NOISE = 0.12, 0.12  # a share, and radians
+SIZE_TAIL, YAW_TAIL, SHAPE_WEIGHT = 4.0, 3.0, 0.5  # degrees of freedom; and how much both count in a match
+LEAST_ELONGATION, FIRST_YAW_VAR = 0.15, 1e3
 REACH_MEMORY_S = 120.0
-MOST_FACING, FACING_SPEED_M_S = 6.0, 1.5
+MOST_FACING, FACING_SPEED_M_S, TRAVEL_VOTE = 6.0, 1.5, 0.5
 
 
 @pinned
@@ -31,10 +35,10 @@ def footprints(boxes: Floats, pose: Floats) -> tuple[Floats, Floats]:
         for axis in range(3):
             solid[axis] = pose[axis, 0] * box[0] + pose[axis, 1] * box[1] + pose[axis, 2] * box[2] + pose[axis, 3]
             solid[3 + axis] = box[3 + axis]
-            total += abs(box[axis]) + (box[3 + axis] if box[3 + axis] > 1e-6 else math.nan)
+            total += abs(box[axis]) + (box[3 + axis] if box[3 + axis] > SMALLEST_M else math.nan)
         cos, sin = math.cos(box[6]), math.sin(box[6])
         solid[6] = math.atan2(pose[1, 0] * cos + pose[1, 1] * sin, pose[0, 0] * cos + pose[0, 1] * sin)
-        half = min(box[3], box[4]) / 2 if total + abs(box[6]) < 1e6 else math.nan
+        half = min(box[3], box[4]) / 2 if total + abs(box[6]) < FARTHEST_M else math.nan
         put(squares[row], (solid[0] - half, solid[1] - half, solid[0] + half, solid[1] + half))
     return solids, squares
 
@@ -84,7 +88,7 @@ def _expect(expected: Record, body: Record, sensor: Record) -> None:
         expected.var[axis] = _noise_var(body) * math.exp(sensor.noise[axis])
     for axis in range(2):
         variance = body.cov[axis, axis]
-        if body.imm.weight[imm.MANOEUVRING] > 0.05:
+        if body.imm.weight[imm.MANOEUVRING] > GATED_WEIGHT:
             variance = max(variance, body.imm.cov[imm.MANOEUVRING, axis, axis])
         half = GATE * math.sqrt(variance + expected.lag_var + expected.var[axis]) + body.size[0] / 2
         expected.window[axis], expected.window[axis + 2] = expected.at[axis] - half, expected.at[axis] + half
@@ -103,7 +107,7 @@ def _half_turn(angle: float) -> float:
 @kernel
 def _yaw_noise_var(seen: Record) -> float:
     """A box that is nearly square says little of its heading."""
-    return float(seen.noise[0] * (YAW_NOISE / max(1 - seen.solid[4] / seen.solid[3], 0.15)) ** 2 / 4)
+    return float(seen.noise[0] * (YAW_NOISE / max(1 - seen.solid[4] / seen.solid[3], LEAST_ELONGATION)) ** 2 / 4)
 
 
 @kernel
@@ -112,13 +116,11 @@ def shape_cost(body: Record, seen: Record) -> float:
     squared = 0.0
     for axis in range(0 if body.is_cuboid else 2, 3):
         squared += (2 * (seen.solid[3 + axis] - body.size[axis]) / (seen.solid[3 + axis] + body.size[axis])) ** 2
-    cost = student_cost(squared / SIZE_NOISE**2, 4.0, 3) * 0.5
+    cost = student_cost(squared / SIZE_NOISE**2, SIZE_TAIL, 3)
     if body.is_cuboid:
-        cost += (
-            student_cost(_half_turn(seen.solid[6] - body.yaw) ** 2 / (body.yaw_var + _yaw_noise_var(seen)), 3.0, 1)
-            * 0.5
-        )
-    return cost
+        turn = _half_turn(seen.solid[6] - body.yaw)
+        cost += student_cost(turn**2 / (body.yaw_var + _yaw_noise_var(seen)), YAW_TAIL, 1)
+    return SHAPE_WEIGHT * cost
 
 
 @pinned
@@ -140,7 +142,8 @@ def learn(memory: Memory, sensors: Single, measured: Records, first_newborn: int
 def _note_shape(body: Record, seen: Record) -> None:
     """Detectors often mistake front for back, so a heading is filtered within half a turn, and its sense is voted."""
     if not body.is_cuboid:
-        body.is_cuboid, body.floor_z, body.size_weight, body.yaw, body.yaw_var = True, math.nan, 0.0, seen.solid[6], 1e3
+        body.is_cuboid, body.floor_z, body.size_weight = True, math.nan, 0.0
+        body.yaw, body.yaw_var = seen.solid[6], FIRST_YAW_VAR
     weight = 1 / seen.noise[0]
     body.size_weight = body.size_weight * (1 - 1 / SIZE_MEMORY) + weight
     for axis in range(3):
@@ -151,7 +154,7 @@ def _note_shape(body: Record, seen: Record) -> None:
     body.yaw, body.yaw_var = body.yaw + gain * miss, (1 - gain) * body.yaw_var
     forwards = (body.mean[3] * math.cos(body.yaw) + body.mean[4] * math.sin(body.yaw)) / FACING_SPEED_M_S
     body.facing = min(
-        body.facing + math.cos(seen.solid[6] - body.yaw) + 0.5 * min(max(forwards, -1.0), 1.0), MOST_FACING
+        body.facing + math.cos(seen.solid[6] - body.yaw) + TRAVEL_VOTE * min(max(forwards, -1.0), 1.0), MOST_FACING
     )
     if body.facing < 0:
         body.yaw, body.facing = body.yaw + math.pi, -body.facing
