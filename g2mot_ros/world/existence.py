@@ -110,7 +110,7 @@ def note_frame(memory: Memory, packed: Single, sensors: Single, detections: Reco
         chance = _detection_chance(sensor, track.label) * visibility
         _learn_sensor(sensor, track, body, visibility)
         if track.detection != NONE:
-            _note_hit(track, body, detections[track.detection], sensor)
+            _note_hit(track, body, detections[track.detection], sensor, scene[0].stamp)
             if track.shown and visibility > PLAIN_VIEW:
                 _note_size(scene[0].sizes[track.label % LABELS], body)
         else:
@@ -146,7 +146,7 @@ def _learn_sensor(sensor: Record, track: Record, body: Record, visibility: float
 
 
 @kernel
-def _note_hit(track: Record, body: Record, detection: Record, sensor: Record) -> None:
+def _note_hit(track: Record, body: Record, detection: Record, sensor: Record, now: float) -> None:
     """A track's trust is the mean of its boxes' and not their sum, since a false box that lasts repeats one mistake."""
     stamp, unseen_s = sensor.stamp, max(sensor.stamp - track.seen_at, 0.0) if track.hits else 0.0
     if not track.hits:
@@ -164,11 +164,20 @@ def _note_hit(track: Record, body: Record, detection: Record, sensor: Record) ->
     body.odds = min(max(body.odds + evidence, LEAST_ODDS), MOST_ODDS)
     body.trust_weight = body.trust_weight * math.exp(-min(unseen_s, sensor.period_s) / TRUST_MEMORY_S) + 1
     body.trust += (detection.trust - body.trust) / body.trust_weight
-    body.sensor, body.present, body.due_at = sensor.number, True, stamp + OVERDUE_PERIODS * sensor.period_s
+    body.sensor, body.present, body.due_at = sensor.number, True, now + OVERDUE_PERIODS * sensor.period_s
     body.was_standing = body.imm.weight[STANDING] > 0.5
     track.seen_at, track.score, track.hits, track.misses = max(stamp, track.seen_at), detection.score, track.hits + 1, 0
-    if vote(track, detection.label, stamp):
-        track.id, track.previous_id, track.born_at = NO_ID, NO_ID, stamp
+    _note_label(track, detection.label, sensor)
+
+
+@kernel
+def _note_label(track: Record, label: int, sensor: Record) -> None:
+    """A new label means another object, unless this sensor never gives the old one: it may just have other names."""
+    sensor.labelled[label % LABELS] += 1
+    if vote(track, label, sensor.stamp):
+        track.id, track.previous_id, track.born_at = NO_ID, NO_ID, sensor.stamp
+    if not sensor.labelled[track.label % LABELS]:
+        track.new_label = 0
 
 
 @kernel

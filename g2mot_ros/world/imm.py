@@ -122,6 +122,13 @@ def shift(imm: Record, axis: Floats, metres: float) -> None:
 
 
 @kernel
+def extrapolate(imm: Record, interval_s: float) -> None:
+    """Move each model forwards or back without process noise, so that the opposite interval undoes it."""
+    for model in range(MODELS):
+        _move(imm.mean[model], imm.cov[model], 0.0, 0.0, interval_s)
+
+
+@kernel
 def copy(source: Record, target: Record) -> None:
     for model in range(MODELS):
         target.weight[model] = source.weight[model]

@@ -15,6 +15,7 @@ TAIL = 4.0  # degrees of freedom of the errors' Student-t distribution
 DOUBT_NOISE = 2.0  # how far a match that may be wrong is discounted
 SURE = 0.2  # the most doubt of a match that teaches anything
 YAW_VAR_PER_S = 0.15
+NEGLIGIBLE_WEIGHT = 1e-3  # of a model
 NOISE_PER_TRUST, LEAST_TRUST = 0.5, -4.0
 UPWARD, ON_FLOOR = 0.03, 1e-4  # shares of the process noise in z
 USUAL_LENGTH_M = 1.0  # a longer object may be that much faster, along its heading
@@ -25,20 +26,22 @@ FIRST_ROUND_SPEED_SHARE = 0.1  # of the variance: a camera's first range is too 
 
 
 @kernel
+def _speed_scale(body: Record) -> float:
+    return float(max(body.size[0] / USUAL_LENGTH_M, 1.0)) if body.is_cuboid else 1.0
+
+
+@kernel
+def _acceleration_var(body: Record, settings: Record) -> imm.Pair:
+    """Of the steady and the manoeuvring model."""
+    scale = _speed_scale(body)
+    return settings.steady_acceleration * scale**2, settings.manoeuvre_acceleration * scale
+
+
+@kernel
 def advance(body: Record, spare: Record, settings: Record, interval_s: float) -> None:
-    scale = max(body.size[0] / USUAL_LENGTH_M, 1.0) if body.is_cuboid else 1.0
-    variances = (
-        settings.steady_acceleration * scale**2,
-        settings.manoeuvre_acceleration * scale,
-    )
-    imm.predict(
-        body.imm,
-        spare,
-        interval_s,
-        variances,
-        UPWARD if math.isnan(body.floor_z) else ON_FLOOR,
-    )
-    body.yaw_var += YAW_VAR_PER_S * interval_s / scale
+    upward = UPWARD if math.isnan(body.floor_z) else ON_FLOOR
+    imm.predict(body.imm, spare, interval_s, _acceleration_var(body, settings), upward)
+    body.yaw_var += YAW_VAR_PER_S * interval_s / _speed_scale(body)
     summarise(body)
     imm.copy(body.imm, body.prior)
     body.frames, body.doubt = 0, 0.0
@@ -62,12 +65,20 @@ def advance_all(bodies: Records, packed: Single, interval_s: float) -> None:
         advance(body, spare[0], packed[0], interval_s)
 
 
+@pinned
+def extrapolate_all(bodies: Records, interval_s: float) -> None:
+    """Retrodiction: a late frame is fused with the tracks as they were at its stamp, and they are then moved back."""
+    for body in bodies:
+        imm.extrapolate(body.imm, interval_s)
+        summarise(body)
+
+
 @kernel
 def start(body: Record, place: Floats, axes: Floats, noise_var: Floats) -> None:
     """An elongated box moves along its heading, as a vehicle does, and nothing moves up or down as fast."""
     imm.start(body.imm, place, axes, noise_var)
     heading = math.cos(body.yaw), math.sin(body.yaw)
-    length = max(body.size[0] / USUAL_LENGTH_M, 1.0) if body.is_cuboid else 1.0
+    length = _speed_scale(body)
     aspect = max(body.size[0] / body.size[1], 1.0)
     for model in (imm.STEADY, imm.MANOEUVRING):
         cov = body.imm.cov[model]
@@ -84,15 +95,17 @@ def start(body: Record, place: Floats, axes: Floats, noise_var: Floats) -> None:
 
 @kernel
 def expectations(bodies: Records, sensor: Record, settings: Record, lag_s: float) -> Records:
-    """EXPECTED rows, with where each object was at the sensor's stamp. An error of its pose moves them all."""
+    """EXPECTED rows, of bodies that are at the sensor's stamp. An error of its pose moves them all."""
     expected = np.zeros(len(bodies), EXPECTED)
     for row, body in enumerate(bodies):
         each, squared = expected[row], 0.0
         for axis in range(3):
             each.lag_m[axis] = body.mean[3 + axis] * lag_s
-            each.at[axis] = body.mean[axis] - each.lag_m[axis]
+            each.at[axis] = body.mean[axis]
             squared += (each.at[axis] - sensor.pose[axis, 3]) ** 2
-        each.distance, each.lag_var = math.sqrt(squared), (body.cov[3, 3] + body.cov[4, 4]) * lag_s**2 / 2
+        steady, manoeuvring = _acceleration_var(body, settings)
+        acceleration_var = body.imm.weight[imm.STEADY] * steady + body.imm.weight[imm.MANOEUVRING] * manoeuvring
+        each.distance, each.lag_var = math.sqrt(squared), acceleration_var * lag_s**3 / 3
         if sensor.travel_m or sensor.turn:
             slip = (settings.pose_noise * sensor.travel_m) ** 2 + (TURN_NOISE * sensor.turn) ** 2 * squared
             for axis in range(3):
@@ -113,7 +126,7 @@ def log_likelihood(body: Record, expected: Record, measured: Record, scratch: Fl
     """Of a detection under the mixture of the models, with Student-t errors. `scratch` is (5, 3)."""
     total = 0.0
     for model in range(imm.MODELS):
-        if body.imm.weight[model] > 1e-3:
+        if body.imm.weight[model] > NEGLIGIBLE_WEIGHT:
             spread, misfit = _fit(body.imm.mean[model], body.imm.cov[model], expected, measured, scratch)
             total += body.imm.weight[model] / math.sqrt(spread) * misfit ** (-(TAIL + 1) / 2)
     return math.log(total + 1e-300)
@@ -124,7 +137,7 @@ def _fit(mean: Floats, prior: Floats, expected: Record, measured: Record, scratc
     """Fuse the rows in turn into a copy of the position. Returns the products of their variances and their misfits."""
     cov, offset, gain, spread, misfit = scratch[:3], scratch[3], scratch[4], 1.0, 1.0
     for i in range(3):
-        offset[i] = mean[i] - expected.lag_m[i] - expected.at[i]
+        offset[i] = mean[i] - expected.at[i]
         for j in range(3):
             cov[i, j] = prior[i, j] + expected.lag_var * (i == j)
     for row in range(ROWS):
@@ -176,11 +189,11 @@ def correct(
             miss = (measured.value[row] - expected.value[row]) / length
             for i in range(3):
                 axes[count, i] = axis[i] / length
-                places[count, i] = expected.at[i] + expected.lag_m[i] + miss * axes[count, i]
+                places[count, i] = expected.at[i] + miss * axes[count, i]
             _, variance = imm.innovation(body.mean, body.cov, places[count], axes[count])
             outlier = max((TAIL + miss**2 / (variance + own_var)) / (TAIL + 1), 1.0)
             noise_var[count] = own_var * outlier + (own_var + variance) * DOUBT_NOISE * doubt / (1.001 - doubt)
-            _add_information(body, places[count], axes[count], own_var * outlier)
+            _add_information(body, places[count], expected.lag_m, axes[count], own_var * outlier)
             count += 1
     body.frames, body.doubt = body.frames + 1, max(body.doubt, doubt)
     imm.correct(body.imm, places[:count], axes[:count], noise_var[:count])
@@ -188,10 +201,10 @@ def correct(
 
 
 @kernel
-def _add_information(body: Record, place: Floats, axis: Floats, noise_var: float) -> None:
+def _add_information(body: Record, place: Floats, lag_m: Floats, axis: Floats, noise_var: float) -> None:
     offset = 0.0
     for i in range(3):
-        offset += axis[i] * (place[i] - body.origin[i])
+        offset += axis[i] * (place[i] + lag_m[i] - body.origin[i])
     for i in range(3):
         body.pull[i] += axis[i] * offset / noise_var
         for j in range(3):

@@ -66,6 +66,7 @@ SENSOR = np.dtype(
         ("aim", float, 2),  # a camera's, in radians
         ("expected", float, LABELS),  # how many tracks it has had in sight
         ("detected", float, LABELS),
+        ("labelled", np.int64, LABELS),  # how many of its matched boxes have had each label
         ("reach_m", float, SECTORS),  # a 3D sensor's field of view
         ("shared", float, 3),  # other sensors' tracks in its sight; those of them that it found; its own other boxes
     ],
@@ -78,7 +79,7 @@ EXPECTED = np.dtype(
     [
         ("at", float, 3),
         ("lag_m", float, 3),  # how far the track has moved since this frame, if that is late
-        ("lag_var", float),
+        ("lag_var", float),  # of the process noise in that time
         ("value", float, ROWS),
         ("axis", float, (ROWS, 3)),
         ("var", float, ROWS),

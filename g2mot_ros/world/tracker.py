@@ -35,6 +35,7 @@ from g2mot_ros.world.tracks import WorldTracks, report
 __all__ = ["Camera", "WorldTracker", "WorldTracks"]
 
 MAX_SENSORS = 256
+LONGEST_STEP_S = 1e3  # no track outlives this
 _NO_NUMBERS: Floats = np.empty(0)
 _NO_DETECTIONS = np.zeros(0, DETECTION)
 
@@ -76,9 +77,10 @@ class WorldTracker:
         own, frame, lag_s = self._begin(sensor, placed, squares, scores, stamp, labels, None)
         bodies = self._table.memory(LAYOUT)[1]
         expected, measured = box_model.observe(bodies, self._packed, own.state, frame.detections, solids, lag_s)
-        self._fuse(own, frame, expected, measured)
+        self._fuse(own, frame, expected, measured, lag_s)
         first = self._add(frame, _NO_NUMBERS)
         box_model.learn(self._table.memory(LAYOUT), own.state, measured, first)
+        self._advance_newborn(first, lag_s)
         existence.note_frame(self._table.memory(LAYOUT), self._packed, own.state, frame.detections, expected)
         return self._finish(own, frame)
 
@@ -114,7 +116,7 @@ class WorldTracker:
             ranges = _NO_NUMBERS if depths is None else _ranges(depths, corners, edges, calibration)
         measured = camera_model.measure(frame.detections, edges, ranges, lens)
         expected = camera_model.observe(table.memory(LAYOUT), self._packed, own.state, lens, lag_s)
-        self._fuse(own, frame, expected, measured)
+        self._fuse(own, frame, expected, measured, lag_s)
         camera_model.learn(table.memory(LAYOUT), own.state, expected, measured)
         if self._stamp == newest:
             exchange(table.memory(LAYOUT), frame.detections)
@@ -123,6 +125,7 @@ class WorldTracker:
         existence.note_frame(table.memory(LAYOUT), self._packed, own.state, frame.detections, expected)
         if first < len(table):
             camera_births.start_all(table.memory(LAYOUT), own.state, lens, measured, starts, first)
+            self._advance_newborn(first, lag_s)
         frame.image_size = frame.image_size or (int(calibration.size[0]), int(calibration.size[1]))
         return self._finish(own, frame)
 
@@ -139,6 +142,8 @@ class WorldTracker:
 
     def reconfigure(self, config: WorldConfig) -> None:
         """Change numbers between frames, keeping the tracks. Any other change raises ValueError."""
+        if not isinstance(config, WorldConfig):
+            raise TypeError(f"expected a WorldConfig; for {config!r}, use g2mot_ros.world.settings.resolve_world")
         new = config.flat()
         for key, value in self.config.flat().items():
             if new.get(key) != value and (isinstance(value, str) or key.startswith("embedder.")):
@@ -192,7 +197,7 @@ class WorldTracker:
         labels: Iterable[str] | None,
         image: ArrayLike | None,
     ) -> tuple[Sensor, Frame, float]:
-        """Check the input, bring the tracks up to the newest stamp, and end those that have run out."""
+        """Check the input, end the tracks that have run out, and leave the rest at its stamp, until `_fuse`."""
         table, stamp, late_s = self._table, seconds("stamp", stamp, -math.inf), self.config.settings.max_late_s
         if stamp < self._stamp - late_s:
             lag = f"{self._stamp - stamp:.3g} s older than the newest frame of any sensor"
@@ -209,13 +214,15 @@ class WorldTracker:
         existence.rate(sensor.state, frame.detections)
         if stamp > self._stamp:
             _, bodies, scene = table.memory(LAYOUT)
-            motion.advance_all(bodies, self._packed, min(stamp - self._stamp, 1e3))
+            motion.advance_all(bodies, self._packed, min(stamp - self._stamp, LONGEST_STEP_S))
             self._stamp = scene["stamp"] = stamp
         if (dead := existence.ended(table.memory(LAYOUT), self._packed, self._stamp)) is not None:
             table.remove(dead)
-        return sensor, frame, self._stamp - stamp
+        if lag_s := self._stamp - stamp:
+            motion.extrapolate_all(table.memory(LAYOUT)[1], -lag_s)
+        return sensor, frame, lag_s
 
-    def _fuse(self, sensor: Sensor, frame: Frame, expected: Records, measured: Records) -> None:
+    def _fuse(self, sensor: Sensor, frame: Frame, expected: Records, measured: Records, lag_s: float) -> None:
         table, matches = self._table, no_matches(self._table)
         memory = table.memory(LAYOUT)
         undecided, pairs, gains = association.match(memory, frame.detections, expected, measured, matches)
@@ -224,6 +231,12 @@ class WorldTracker:
         table.link(frame, matches)
         association.weigh(table.tracks, len(measured), pairs, gains)
         motion.correct_all(memory, sensor.state, expected, measured)
+        if lag_s:
+            motion.extrapolate_all(memory[1], lag_s)
+
+    def _advance_newborn(self, first: int, lag_s: float) -> None:
+        if lag_s:
+            motion.advance_all(self._table.memory(LAYOUT)[1][first:], self._packed, lag_s)
 
     def _add(self, frame: Frame, depths: Floats) -> int:
         """Returns the first newborn's row."""

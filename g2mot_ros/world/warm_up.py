@@ -24,6 +24,7 @@ def run_warm_up_frames(world: "WorldTracker", *, images: bool) -> None:
             corners, **shared, pose=LOOKING_AHEAD, camera=camera, ground_height_m=0.0, image=frame["image"], depth=depth
         )
         world.predict(frame["stamp"])
+    world.update_3d([], [], stamp=frame["stamp"] - world.config.settings.max_late_s / 2, sensor="late")
     world.reset()
     scenery = next(warm_up_frames(images=images, embeddings=False))["image"]
     for number in range(10 * images):  # clear views, enough for the gallery to refit its metric
