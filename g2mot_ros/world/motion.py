@@ -12,7 +12,7 @@ from g2mot_ros.world import imm
 from g2mot_ros.world.state import EXPECTED, ROWS, UNMEASURED
 
 TAIL = 4.0  # degrees of freedom of the errors' Student-t distribution
-DOUBT_NOISE = 2.0  # how far a match that may be wrong is discounted
+DOUBT_NOISE, LEAST_PROBABILITY = 2.0, 1e-3  # how far a match that may be wrong is discounted
 SURE = 0.2  # the most doubt of a match that teaches anything
 YAW_VAR_PER_S = 0.15
 NEGLIGIBLE_WEIGHT = 1e-3  # of a model
@@ -192,7 +192,9 @@ def correct(
                 places[count, i] = expected.at[i] + miss * axes[count, i]
             _, variance = imm.innovation(body.mean, body.cov, places[count], axes[count])
             outlier = max((TAIL + miss**2 / (variance + own_var)) / (TAIL + 1), 1.0)
-            noise_var[count] = own_var * outlier + (own_var + variance) * DOUBT_NOISE * doubt / (1.001 - doubt)
+            noise_var[count] = own_var * outlier + (own_var + variance) * DOUBT_NOISE * doubt / max(
+                1 - doubt, LEAST_PROBABILITY
+            )
             _add_information(body, places[count], expected.lag_m, axes[count], own_var * outlier)
             count += 1
     body.frames, body.doubt = body.frames + 1, max(body.doubt, doubt)

@@ -20,7 +20,7 @@ class WorldSettings(Settings):
     )
     pose_noise: float = setting(0.04, "The error of a sensor's pose, as a share of its travel", low=0, high=1)
     max_late_s: float = setting(0.5, "How far a sensor's frame may lag the newest of any", unit="s", low=0, high=5)
-    moving_lost_s: float = setting(4.0, "How long a track is kept that no sensor can see", unit="s", low=0, high=60)
+    moving_lost_s: float = setting(10.0, "How long a track is kept that no sensor can see", unit="s", low=0, high=60)
     max_lost_s: float = setting(15.0, "The same for one that stood still", unit="s", low=0, high=600)
     confirm_odds: float = setting(0.5, "The log-odds of existence that confirm a track", low=-2, high=5)
     min_trust: float = setting(-1.1, "The mean log-odds of its boxes, below which a track is withheld", low=-9, high=4)

@@ -132,7 +132,7 @@ class WorldTracker:
     def predict(self, now: float) -> WorldTracks:
         """Where the tracks are at `now`, or at the newest stamp if that is later. It changes nothing."""
         now, (tracks, bodies, _) = max(seconds("now", now, -math.inf), self._stamp), self._table.memory(LAYOUT)
-        horizon_s = min(self.config.settings.moving_lost_s, MAX_HORIZON_S)
+        horizon_s = self.config.settings.coast_s
         kept = tracks["shown"] & (
             now - tracks["seen_at"] <= np.maximum(bodies["due_at"] - tracks["seen_at"], horizon_s)
         )

@@ -70,13 +70,13 @@ def test_one_camera_keeps_the_range_when_the_feet_leave_the_picture(random, roll
 def test_a_person_keeps_the_id_through_the_blind_side(random):
     world, ids, blind = WorldTracker(), set(), 0
     poses = {"front": camera_pose((0, 0, 1), (5, 0, 0.8)), "rear": camera_pose((0, 0, 1), (-5, 0, 0.8))}
-    for step in range(90):
-        person = [Thing(6.3 - 0.14 * step, 1.2)]
+    for step in range(120):
+        person = [Thing(8.4 - 0.14 * step, 2.0)]
         blind += not any(outlines(person, pose, random)[1] for pose in poses.values())
         for name, pose in poses.items():
             ids |= set((tracks := look(world, person, step / 10, random, name, pose)).ids.tolist())
     assert (ids, owners(tracks, person)) == ({1}, [1])
-    assert blind > 20
+    assert blind > 40
 
 
 def test_without_a_floor_a_camera_supports_a_track_and_starts_none(random):
