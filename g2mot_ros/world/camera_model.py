@@ -146,7 +146,7 @@ def learn(memory: Memory, sensors: Single, expected: Records, measured: Records)
                 step = min(max(foreseen / size, -MOST_BIAS_STEP), MOST_BIAS_STEP)
                 _, variance = imm.innovation(body.origin, body.prior.cov[imm.STEADY], body.origin, own.axis[edge])
                 weight = own.visibility * own.var[edge] / (own.var[edge] + variance)
-                _learn_bias(sensor, edge, step, size, BIAS_RATE * weight)
+                _learn_bias(sensor, edge, step, size, BIAS_RATE * motion.learning_share(len(measured)) * weight)
         if not body.is_cuboid:
             _learn_size(body, own, misses, sensor.pose)
 

@@ -15,6 +15,7 @@ TAIL = 4.0  # degrees of freedom of the errors' Student-t distribution
 DOUBT_NOISE, LEAST_PROBABILITY = 2.0, 1e-3  # how far a match that may be wrong is discounted
 SURE = 0.2  # the most doubt of a match that teaches anything
 YAW_VAR_PER_S = 0.15
+MANY_BOXES = 40
 NEGLIGIBLE_WEIGHT = 1e-3  # of a model
 NOISE_PER_TRUST, LEAST_TRUST = 0.5, -4.0
 UPWARD, ON_FLOOR = 0.03, 1e-4  # shares of the process noise in z
@@ -116,6 +117,12 @@ def expectations(bodies: Records, sensor: Record, settings: Record, lag_s: float
 
 
 @kernel
+def learning_share(boxes: int) -> float:
+    """All of a frame's boxes teach from one expectation, so a crowd at the full rate would overshoot."""
+    return min(MANY_BOXES / boxes, 1.0)
+
+
+@kernel
 def noise_factor(extra_trust: float) -> float:
     """On the variance of a box whose log-odds are this far above the usual."""
     return math.exp(-NOISE_PER_TRUST * max(extra_trust, LEAST_TRUST))
@@ -165,7 +172,7 @@ def correct_all(memory: Memory, sensors: Single, expected: Records, measured: Re
         if track.detection != NONE:
             body, own, seen = bodies[row], expected[row], measured[track.detection]
             if track.confirmed and track.doubt < SURE:
-                _learn_noise(sensors[0], body, own, seen)
+                _learn_noise(sensors[0], body, own, seen, NOISE_RATE * learning_share(len(measured)))
             correct(body, own, seen, track.doubt, places, axes, noise_var)
 
 
@@ -214,12 +221,12 @@ def _add_information(body: Record, place: Floats, lag_m: Floats, axis: Floats, n
 
 
 @kernel
-def _learn_noise(sensor: Record, body: Record, expected: Record, measured: Record) -> None:
+def _learn_noise(sensor: Record, body: Record, expected: Record, measured: Record, rate: float) -> None:
     """Nudge each row's noise until innovations are as large as predicted, as far as they are the sensor's doing."""
     for row in range(ROWS):
         noise_var = expected.var[row] * measured.noise[row]
         if noise_var < UNMEASURED:
             _, variance = imm.innovation(body.mean, body.cov, body.mean, expected.axis[row])
             squared = (measured.value[row] - expected.value[row]) ** 2 / (variance + noise_var)
-            step = NOISE_RATE * (min(squared, OUTLIER) - USUAL_MISFIT) * noise_var / (variance + noise_var)
+            step = rate * (min(squared, OUTLIER) - USUAL_MISFIT) * noise_var / (variance + noise_var)
             sensor.noise[row] = min(max(sensor.noise[row] + step, NOISE_LEVELS[0]), NOISE_LEVELS[1])

@@ -22,12 +22,25 @@ print("compiled", len(compiled.buffer))
 """
 
 
+FIRST_START = """
+from numba.core import event
+from g2mot_ros.node.preparation import Preparation
+from g2mot_ros.parameters import resolve_parameters
+from g2mot_ros.pipeline import Pipeline
+pipeline = Pipeline(resolve_parameters({"preset": "sort"}))
+with event.install_recorder("numba:run_pass") as passes:
+    Preparation(pipeline.warm_up, "tracker", pipeline.tracker.config).run()
+    pipeline.warm_up()
+print(len(passes.buffer))
+"""
+
+
 def command(line):
     program = "from g2mot_ros.cli.main import main; main()"
     return subprocess.run([sys.executable, "-c", program, *line.split()], capture_output=True, text=True)
 
 
-def test_after_it_neither_images_nor_3d_compile_anything(tmp_path, monkeypatch):
+def test_after_it_nothing_compiles_and_a_node_fills_any_gap_in_another_process(tmp_path, monkeypatch):
     write_bag(
         tmp_path / "bag", Room(lambda at: (0, 0, 0), [Body(lambda at: np.array([4.0, at]))], 1, noise=EXACT).events
     )
@@ -36,6 +49,13 @@ def test_after_it_neither_images_nor_3d_compile_anything(tmp_path, monkeypatch):
     assert (done.returncode, done.stderr) == (0, "")
     assert Path(done.stdout.split()[-1]) == tmp_path / "cache/g2mot/kernels" / kernel_folder().name
     assert subprocess.check_output([sys.executable, "-c", COUNT_COMPILATIONS], cwd=tmp_path).endswith(b"compiled 0\n")
+
+    # The node's first start compiles in another process. One kernel is missing, since all would take half a minute.
+    for file in (reports := list((tmp_path / "cache").rglob("*tracks.report*"))):
+        file.unlink()
+    assert reports
+    assert subprocess.check_output([sys.executable, "-c", FIRST_START]).split() == [b"0"]
+    assert any((tmp_path / "cache").rglob("*tracks.report*"))
 
 
 def test_it_fails_at_once_where_nothing_could_be_kept(tmp_path, monkeypatch):

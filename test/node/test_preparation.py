@@ -1,29 +1,9 @@
-import subprocess
-import sys
-
 import numba
 
 from g2mot_ros.core.config import resolve
 from g2mot_ros.node.preparation import Preparation
 
 CONFIG = resolve({"preset": "sort"})
-COUNT_COMPILATIONS = """
-from numba.core import event
-from g2mot_ros.node.preparation import Preparation
-from g2mot_ros.parameters import resolve_parameters
-from g2mot_ros.pipeline import Pipeline
-pipeline = Pipeline(resolve_parameters({"preset": "sort"}))
-with event.install_recorder("numba:run_pass") as passes:
-    Preparation(pipeline.warm_up, "tracker", pipeline.tracker.config).run()
-    pipeline.warm_up()
-print(len(passes.buffer))
-"""
-
-
-def test_a_first_start_compiles_in_another_process(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    assert subprocess.check_output([sys.executable, "-c", COUNT_COMPILATIONS]).split() == [b"0"]
-    assert any(tmp_path.rglob("*.nbc"))
 
 
 def test_a_kernel_with_no_cache_is_compiled_here_at_the_first_try():

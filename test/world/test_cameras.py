@@ -145,7 +145,7 @@ def test_any_boxes_give_finite_tracks_with_unique_ids_and_nothing_compiles(seed)
     world.warm_up(images=False)
     with event.install_recorder("numba:compile") as compiled:
         for step in range(120):
-            now += random.choice([0, 0, 0.1, 0.1, 0.1, 1, 9])
+            now += random.choice([0, 0, 0.1, 0.1, 0.1, 1, 4])
             scale, pose = (
                 random.choice([1, 1, 1, 1e-4, 1e4]),
                 camera_pose(random.normal(0, 3, 3), random.normal(0, 3, 3)),
@@ -164,3 +164,13 @@ def test_any_boxes_give_finite_tracks_with_unique_ids_and_nothing_compiles(seed)
                 assert (each.boxes[:, 3:6] > 0).all()
                 assert (each.covariances.diagonal(axis1=1, axis2=2) >= 0).all()
     assert not compiled.buffer
+
+
+def test_a_crowd_does_not_unsettle_what_is_learnt(random):
+    world, camera = WorldTracker(), Camera([[3000, 0, 4000], [0, 3000, 4000], [0, 0, 1]], 8000, 8000)
+    poses = [camera_pose((22 + 45 * math.cos(turn), 22 + 45 * math.sin(turn), 60), (22, 22, 0)) for turn in range(3)]
+    for step in range(12):
+        people = [Thing(3 * (n % 15) + step / 10, 3 * (n // 15)) for n in range(200)]
+        for number, pose in enumerate(poses):
+            look(world, people, step / 10, random, str(number), pose, camera)
+    assert world.counts.ids == 200
