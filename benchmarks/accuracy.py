@@ -46,6 +46,7 @@ AUTO_WITH_IMAGES = {
     "Both": "embedder.plugin=none motion.camera=false",
     "Lazy embedding, for every box in every frame": "associator.look_refresh_s=0",
 }
+AUTO_WITH_IMAGES = {name: f"{changes} identity.rule=none".strip() for name, changes in AUTO_WITH_IMAGES.items()}
 KAM = {
     "Fixed weights, Kalman": "associator.plugin=observation motion.plugin=kalman",
     "Adaptive weights, Kalman": "motion.plugin=kalman",
