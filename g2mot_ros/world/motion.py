@@ -21,7 +21,7 @@ NOISE_PER_TRUST, LEAST_TRUST = 0.5, -4.0
 UPWARD, ON_FLOOR = 0.03, 1e-4  # shares of the process noise in z
 USUAL_LENGTH_M = 1.0  # a longer object may be that much faster, along its heading
 TURN_NOISE = 0.05  # of a sensor's pose, as a share of its turn
-NOISE_LEVELS, NOISE_RATE, USUAL_MISFIT = (-4.0, 3.0), 0.015, 0.8
+NOISE_LEVELS, NOISE_RATE, USUAL_NIS = (-4.0, 3.0), 0.015, 0.8
 OUTLIER = 4.0  # squared standard deviations; a worse one teaches no more about the noise
 FIRST_ROUND_SPEED_SHARE = 0.1  # of the variance: a camera's first range is too vague to allow for great speeds
 
@@ -134,15 +134,15 @@ def log_likelihood(body: Record, expected: Record, measured: Record, scratch: Fl
     total = 0.0
     for model in range(imm.MODELS):
         if body.imm.weight[model] > NEGLIGIBLE_WEIGHT:
-            spread, misfit = _fit(body.imm.mean[model], body.imm.cov[model], expected, measured, scratch)
-            total += body.imm.weight[model] / math.sqrt(spread) * misfit ** (-(TAIL + 1) / 2)
+            spread, tails = _fit(body.imm.mean[model], body.imm.cov[model], expected, measured, scratch)
+            total += body.imm.weight[model] / math.sqrt(spread) * tails ** (-(TAIL + 1) / 2)
     return math.log(total + 1e-300)
 
 
 @kernel
 def _fit(mean: Floats, prior: Floats, expected: Record, measured: Record, scratch: Floats) -> tuple[float, float]:
-    """Fuse the rows in turn into a copy of the position. Returns the products of their variances and their misfits."""
-    cov, offset, gain, spread, misfit = scratch[:3], scratch[3], scratch[4], 1.0, 1.0
+    """Fuse the rows in turn into a copy of the position. Returns the products of their variances and their tail factors."""
+    cov, offset, gain, spread, tails = scratch[:3], scratch[3], scratch[4], 1.0, 1.0
     for i in range(3):
         offset[i] = mean[i] - expected.at[i]
         for j in range(3):
@@ -155,13 +155,13 @@ def _fit(mean: Floats, prior: Floats, expected: Record, measured: Record, scratc
                 gain[i] = cov[i, 0] * axis[0] + cov[i, 1] * axis[1] + cov[i, 2] * axis[2]
                 miss, variance = miss - axis[i] * offset[i], variance + axis[i] * gain[i]
             excess = miss * miss / (variance + noise_var) / TAIL
-            spread, misfit = spread * (variance + noise_var) / expected.unit[row] ** 2, misfit * (1 + excess)
+            spread, tails = spread * (variance + noise_var) / expected.unit[row] ** 2, tails * (1 + excess)
             inverse = 1 / (variance + noise_var * (1 + excess))
             for i in range(3):
                 offset[i] += gain[i] * miss * inverse
                 for j in range(3):
                     cov[i, j] -= gain[i] * gain[j] * inverse
-    return spread, misfit
+    return spread, tails
 
 
 @pinned
@@ -228,5 +228,5 @@ def _learn_noise(sensor: Record, body: Record, expected: Record, measured: Recor
         if noise_var < UNMEASURED:
             _, variance = imm.innovation(body.mean, body.cov, body.mean, expected.axis[row])
             squared = (measured.value[row] - expected.value[row]) ** 2 / (variance + noise_var)
-            step = rate * (min(squared, OUTLIER) - USUAL_MISFIT) * noise_var / (variance + noise_var)
+            step = rate * (min(squared, OUTLIER) - USUAL_NIS) * noise_var / (variance + noise_var)
             sensor.noise[row] = min(max(sensor.noise[row] + step, NOISE_LEVELS[0]), NOISE_LEVELS[1])
