@@ -141,7 +141,7 @@ def log_likelihood(body: Record, expected: Record, measured: Record, scratch: Fl
 
 @kernel
 def _fit(mean: Floats, prior: Floats, expected: Record, measured: Record, scratch: Floats) -> tuple[float, float]:
-    """Fuse the rows in turn into a copy of the position. Returns the products of their variances and their tail factors."""
+    """Fuse the rows in turn into a copy of the position. Returns the products of their variances and tail factors."""
     cov, offset, gain, spread, tails = scratch[:3], scratch[3], scratch[4], 1.0, 1.0
     for i in range(3):
         offset[i] = mean[i] - expected.at[i]
